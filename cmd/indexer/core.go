@@ -3,17 +3,21 @@ package main
 import (
 	"log/slog"
 	"math"
+	"os"
 	"runtime/debug"
+	"time"
 
 	"indexer/internal/config"
 	"indexer/internal/httpapi"
 	"indexer/internal/indexing"
 	"indexer/internal/jobs"
 	"indexer/internal/messaging"
+	"indexer/internal/monitor"
 	"indexer/internal/outage"
 	"indexer/internal/repositories/lyric"
 	"indexer/internal/repositories/song"
 	"indexer/internal/sinks/elastic"
+	"indexer/internal/slack"
 )
 
 // softMemoryLimit makes the collector work harder before the process outgrows
@@ -24,7 +28,10 @@ const softMemoryLimit = 100 << 20
 type core struct {
 	cfg          config.Config
 	log          *slog.Logger
+	replica      monitor.Replica
 	outages      *outage.Board
+	meter        *monitor.Meter
+	slack        *slack.Notifier
 	engine       engine
 	repositories indexing.Repositories
 	indexer      *indexing.Indexer
@@ -72,19 +79,25 @@ func configure(vars config.Variables, logTo func(slog.Level) slog.Handler) (conf
 // wire takes a nil catalog for an engine that cannot be rebuilt.
 func wire(cfg config.Config, log *slog.Logger, sink engine, catalog indexing.Catalog, store jobs.Store) *core {
 	c := &core{cfg: cfg, log: log, outages: outage.NewBoard(log), engine: sink}
+	host, _ := os.Hostname() // It only labels.
+	c.replica = monitor.Replica{Name: host, Version: version(), StartedAt: time.Now().UTC()}
+	c.slack = slack.New(cfg.Notifications.Slack, host, log)
+	c.meter = monitor.NewMeter(c.slack)
 	retry := cfg.Elasticsearch.Client.Retry
 	prompt := outage.Patience{Retries: new(int(retry.MaxAttempts)), Pause: retry.WaitDurationMillis.Duration}
 	repositories, routes := repositoriesOf(cfg)
 	c.repositories = repositories
 	c.indexer = indexing.New(indexing.Options{
 		Sink: sink, Catalog: catalog, Repositories: repositories, LedgerIndex: cfg.LedgerIndex(),
-		KeepOldIndexFor: cfg.KeepOldIndexFor.Duration, Prompt: prompt, Outages: c.outages, Log: log,
+		KeepOldIndexFor: cfg.KeepOldIndexFor.Duration, Prompt: prompt, Outages: c.outages, Meter: c.meter, Log: log,
 	})
 	c.kafka = messaging.Options{
 		Kafka: cfg.Kafka, Repositories: repositories, Routes: routes, Indexer: c.indexer,
-		Producer: messaging.NewProducer(cfg.Kafka, log), Outages: c.outages, Log: log,
+		Producer: messaging.NewProducer(cfg.Kafka, log), Outages: c.outages, Watcher: c.meter, Log: log,
 	}
-	options := jobs.Options{Store: store, Repositories: repositories, Indexer: c.indexer, Prompt: prompt, Outages: c.outages, Log: log}
+	options := jobs.Options{
+		Store: store, Repositories: repositories, Indexer: c.indexer, Prompt: prompt, Outages: c.outages, OnEnd: c.meter.JobEnded, Log: log,
+	}
 	if cfg.Kafka.Enabled() {
 		c.topics = messaging.NewTopics(c.kafka)
 		options.Topics = c.topics
@@ -98,11 +111,12 @@ func repositoriesOf(cfg config.Config) (indexing.Repositories, []messaging.Route
 	var routes []messaging.Route
 	for _, c := range cfg.Repositories {
 		repo := &indexing.Repository{
-			Code: c.Code, Index: indexing.Index{Name: c.IndexName, Definition: c.IndexDefinition},
+			Code: c.Code, V4Code: c.Song.V4Code, Index: indexing.Index{Name: c.IndexName, Alias: c.IndexAlias, Definition: c.IndexDefinition},
 			RetryFor: c.RetryFor.Duration, Prune: bool(c.Prune), ReconcileEvery: c.ReconcileEvery.Duration,
 		}
 		if c.Type == config.Song {
-			repo.Source = song.New(c)
+			source := song.New(c, cfg.ExclusionRules.ByID)
+			repo.Source, repo.Exclusion = source, source.Exclusion()
 		} else {
 			repo.Source = lyric.New(c)
 		}

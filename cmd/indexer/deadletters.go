@@ -31,7 +31,7 @@ func listCommand() *cobra.Command {
 	}
 	limit := cmd.Flags().Uint16("limit", 100, "show at most this many")
 	return lettersCommand(cmd, func(c *core, screen *terminal.Screen, letters jobs.Letters) error {
-		list, err := c.topics.List(cmd.Context(), letters, int(*limit))
+		list, err := c.topics.List(cmd.Context(), letters, int(*limit), false)
 		if err != nil {
 			return err
 		}

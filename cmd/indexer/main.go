@@ -49,12 +49,14 @@ func command() *cobra.Command {
 			"Without a command it serves, configured by MAESTRO_... variables and a .env file\n" +
 			"in the working directory. The commands read the same configuration, and need no\n" +
 			"running service.",
+		Version:       version(),
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), cmd.OutOrStdout()) },
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(checkCommand(), indexCommand(), verifyCommand(), rebuildCommand(), deadLettersCommand(), demoCommand())
+	root.AddCommand(checkCommand(), indexCommand(), verifyCommand(), rebuildCommand(), deadLettersCommand(),
+		migrateEnvCommand(), demoCommand(), healthCommand(), versionCommand())
 	return root
 }

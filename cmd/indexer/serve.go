@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +15,7 @@ import (
 	"indexer/internal/config"
 	"indexer/internal/httpapi"
 	"indexer/internal/messaging"
+	"indexer/internal/monitor"
 )
 
 // serve runs the service on the real engine and Kafka.
@@ -35,25 +35,31 @@ func jsonLog(out io.Writer, level slog.Level) slog.Handler {
 	return slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})
 }
 
-// serve runs the service until ctx ends. It waits for no dependency to start. searcher may be nil.
+// serve runs the service until ctx ends. It waits for no dependency to start. searcher is nil except in the demo.
 func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpapi.Searcher) error {
 	group, ctx := errgroup.WithContext(ctx)
 	api := httpapi.Options{
 		Repositories: c.repositories, Indexer: c.indexer, Jobs: c.queue, Searcher: searcher, DocsPath: c.cfg.OpenapiPath,
-		Access:       httpapi.Access{Token: string(c.cfg.Server.APIToken), OpenIndexRoutes: bool(c.cfg.Server.OpenIndexRoutes)},
+		Access:       httpapi.Access{Token: string(c.cfg.Server.APIToken), OpenIndexRoutes: bool(c.cfg.Server.OpenIndexRoutes), SampleData: searcher != nil},
 		Dependencies: map[string]httpapi.Pinger{"engine": c.engine}, Outages: c.outages, Log: c.log,
 	}
-	if api.Access.Token == "" {
+	watched := monitor.Options{Replica: c.replica, Meter: c.meter, Outages: c.outages, Repositories: c.repositories, Jobs: c.queue, Engine: c.engine}
+	if api.Access.Token == "" && !api.Access.SampleData {
 		c.log.Warn("MAESTRO_SERVER_API_TOKEN is not set, so anyone who reaches the port can index, remove, verify, and read or cancel jobs; "+
 			"dead letters, rebuild and prune are off", "variable", "MAESTRO_SERVER_API_TOKEN")
 	}
 	if c.topics != nil {
 		consumer := messaging.NewConsumer(c.kafka, c.queue)
 		api.DeadLetters, api.Dependencies["kafka"] = c.topics, consumer
+		watched.Topics, watched.Consumer = c.topics, consumer
 		if c.cfg.Server.RestProxyEnabled {
 			api.Proxy = &httpapi.Proxy{Topics: consumer.Topics(), Publisher: c.kafka.Producer}
 		}
 		group.Go(func() error { return consumer.Run(ctx) })
+	}
+	api.Monitor = monitor.New(watched)
+	if c.cfg.Notifications.Slack.Enabled {
+		group.Go(func() error { c.slack.Run(ctx); return nil })
 	}
 	for _, repo := range c.repositories {
 		group.Go(func() error { c.indexer.Prepare(ctx, repo); return nil })
@@ -61,13 +67,13 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 	group.Go(func() error { c.queue.Run(ctx); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, httpapi.New(api)) })
 
-	c.log.Info("started", "address", listener.Addr().String(), "repositories", len(c.repositories), "kafka", c.topics != nil)
+	c.log.Info("started", "version", c.replica.Version, "address", listener.Addr().String(), "repositories", len(c.repositories), "kafka", c.topics != nil)
 	defer c.log.Info("stopped")
 	return errors.Join(group.Wait(), c.kafka.Producer.Close())
 }
 
 func listen(ctx context.Context, server config.Server) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(server.Host, strconv.Itoa(int(server.Port))))
+	return new(net.ListenConfig).Listen(ctx, "tcp", server.Address())
 }
 
 // serveHTTP serves until ctx ends, and then waits for the requests that are under way.

@@ -5,7 +5,11 @@
 // Config.Kafka.GroupID is MAESTRO_KAFKA_GROUP_ID.
 package config
 
-import "crypto/tls"
+import (
+	"crypto/tls"
+	"net"
+	"strconv"
+)
 
 // Config is a complete, valid configuration.
 type Config struct {
@@ -17,6 +21,8 @@ type Config struct {
 	KeepOldIndexFor Duration `split_words:"true" default:"24h"`
 	Elasticsearch   Elasticsearch
 	Kafka           Kafka
+	ExclusionRules  struct{ ByID Exclusions }
+	Notifications   struct{ Slack Slack }
 	// Repositories come from MAESTRO_REPOSITORIES_<n>_..., counting from 0.
 	Repositories []Repository `ignored:"true"`
 }
@@ -37,6 +43,9 @@ type Server struct {
 	// OpenIndexRoutes exempts Maestro's routes from the token.
 	OpenIndexRoutes Flag `split_words:"true"`
 }
+
+// Address returns the host and port.
+func (s Server) Address() string { return net.JoinHostPort(s.Host, strconv.Itoa(int(s.Port))) }
 
 // Elasticsearch configures the connection to Elasticsearch or OpenSearch.
 type Elasticsearch struct {
@@ -83,6 +92,14 @@ type Kafka struct {
 // Enabled reports whether Kafka is configured.
 func (k Kafka) Enabled() bool { return len(k.Brokers) > 0 }
 
+// Slack configures notifications through an incoming webhook.
+type Slack struct {
+	Enabled  Flag
+	URL      Secret
+	Channel  string `default:"maestro-alerts"`
+	Username string `default:"maestro"`
+}
+
 // The SASL mechanisms.
 const (
 	SASLPlain    Word = "PLAIN"
@@ -111,6 +128,7 @@ type Repository struct {
 	Name             string
 	Type             Word
 	IndexName        string `split_words:"true"`
+	IndexAlias       string `split_words:"true"`
 	IndexMappingFile string `split_words:"true"`
 	// IndexDefinition is the content of IndexMappingFile.
 	IndexDefinition []byte `ignored:"true"`
@@ -131,6 +149,11 @@ type Repository struct {
 		IndexableStudyStates Words `split_words:"true" default:"PUBLISHED"`
 		Organization         string
 		Country              string
+		DocumentFormat       Word   `split_words:"true" default:"v5"`
+		ServerID             string `split_words:"true"`
+		// V4Code is the code by which Maestro v4's routes, requests and documents know the
+		// repository. It differs from Code where one repository of v4's feeds a second index.
+		V4Code string `split_words:"true"`
 	}
 	Lyric struct {
 		// CategoryID is the category's numeric id or its alias.
@@ -140,13 +163,16 @@ type Repository struct {
 	}
 }
 
-// The repository types, Song's indexing modes and Lyric's views.
+// The repository types, Song's indexing modes and document formats, and Lyric's views.
 const (
 	Song  Word = "SONG"
 	Lyric Word = "LYRIC"
 
 	FileMode     Word = "FILE"
 	AnalysisMode Word = "ANALYSIS"
+
+	FormatV4 Word = "V4"
+	FormatV5 Word = "V5"
 
 	FlatView     Word = "FLAT"
 	CompoundView Word = "COMPOUND"

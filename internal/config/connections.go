@@ -3,7 +3,9 @@ package config
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"net/url"
 	"os"
+	"strings"
 )
 
 func (l *loader) validateEngine(e *Elasticsearch) {
@@ -60,6 +62,16 @@ func (l *loader) validateKafka(k *Kafka) {
 	}
 	if k.SASL.AWSRegion == "" {
 		l.problem(p+"_SASL_AWS_REGION", "or AWS_REGION is required with %s", SASLAWS)
+	}
+}
+
+// validateSlack only warns: notifications are no reason to stop indexing.
+func (l *loader) validateSlack(s *Slack) {
+	s.URL = Secret(strings.TrimSpace(string(s.URL)))
+	address, err := url.Parse(string(s.URL))
+	if bool(s.Enabled) && (err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http") {
+		s.Enabled = false
+		l.warn("MAESTRO_NOTIFICATIONS_SLACK_URL", "is missing or no URL, so no notification is sent")
 	}
 }
 

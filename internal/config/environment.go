@@ -18,17 +18,27 @@ type Variables map[string]string
 // Environment returns the process's variables, laid over those of a .env
 // file. The file need not exist.
 func Environment(dotenv string) (Variables, error) {
-	vars := Variables{}
-	text, err := readText(dotenv)
-	if err == nil {
-		vars, err = parseDotenv(text)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read %s: %w", dotenv, err)
+	vars, err := ReadDotenv(dotenv)
+	if errors.Is(err, fs.ErrNotExist) {
+		vars = Variables{}
+	} else if err != nil {
+		return nil, err
 	}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		vars[name] = value
+	}
+	return vars, nil
+}
+
+// ReadDotenv returns the variables of a .env file.
+func ReadDotenv(path string) (vars Variables, err error) {
+	text, err := readText(path)
+	if err == nil {
+		vars, err = ParseDotenv(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	return vars, nil
 }
@@ -56,7 +66,8 @@ func readText(path string) (string, error) {
 // Maestro does not, so a password such as pa$5word has to stay as it is.
 const dollarStandIn = "\ue024"
 
-func parseDotenv(text string) (Variables, error) {
+// ParseDotenv returns the variables of a .env file's text.
+func ParseDotenv(text string) (Variables, error) {
 	vars, err := gotenv.Unmarshal(strings.ReplaceAll(text, "$", dollarStandIn))
 	if err != nil {
 		// The library's message quotes the line, which may hold a secret.

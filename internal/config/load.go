@@ -40,10 +40,9 @@ func (p Problems) Error() string {
 // Load builds the configuration. The warnings are worth showing even with an
 // error, since a misspelt name is often its cause.
 func Load(vars Variables) (cfg Config, warnings []Note, err error) {
-	l := &loader{vars: Variables{}, known: map[string]bool{}, writtenAs: map[string]string{}}
-	maps.Copy(l.vars, vars)
-
+	l := newLoader(vars)
 	l.renameOldGlobals()
+	l.gatherExclusions()
 	l.process(prefix, &cfg)
 	for n := 0; l.given(repositoryPrefix(n) + "_BASE_URL"); n++ {
 		var repo Repository
@@ -58,6 +57,21 @@ func Load(vars Variables) (cfg Config, warnings []Note, err error) {
 		return Config{}, l.warnings, l.problems
 	}
 	return cfg, l.warnings, nil
+}
+
+// LoadServer reads only where the service listens.
+func LoadServer(vars Variables) (server Server, err error) {
+	l := newLoader(Variables{"MAESTRO_SERVER_HOST": vars["MAESTRO_SERVER_HOST"], "MAESTRO_SERVER_PORT": vars["MAESTRO_SERVER_PORT"]})
+	if l.process(prefix+"_SERVER", &server); len(l.problems) > 0 {
+		return Server{}, l.problems
+	}
+	return server, nil
+}
+
+func newLoader(vars Variables) *loader {
+	l := &loader{vars: Variables{}, known: map[string]bool{}, writtenAs: map[string]string{}}
+	maps.Copy(l.vars, vars)
+	return l
 }
 
 type loader struct {

@@ -113,6 +113,23 @@ func TestOlderSpellings(t *testing.T) {
 	wantPrinted(t, "false", cfg.Kafka.Enabled())
 }
 
+func TestNoSpellingOfAnExclusionRuleIsLost(t *testing.T) {
+	const rule = "EXCLUSIONRULES_BYID_"
+	cfg, warnings := load(t, with(rule+`STUDYID= a ,B,;`+rule+`STUDY_ID_0=c;`+rule+`ANALYSIS=["d", 'e'];`+rule+"FILES=f\r\ng;"+
+		"exclusion_rules_by_id_samples_0=h;"+rule+"DONOR=i j;"+rule+"PATIENT=k"))
+	wantNotes(t, warnings, rule+"STUDY_ID_0 added to", rule+"FILES added to", "exclusion_rules_by_id_samples_0 BYID_SAMPLE",
+		rule+"DONOR one id", rule+"PATIENT excludes nothing")
+	wantPrinted(t, `{["a" "B" "c"] ["d" "e"] ["f" "g"] ["h"] [] ["i j"]}`, fmt.Sprintf("%q", cfg.ExclusionRules.ByID))
+}
+
+func TestSlackWithoutAURLDoesNotStopTheService(t *testing.T) {
+	for _, url := range []string{"", "hunter2"} {
+		cfg, warnings := load(t, with("NOTIFICATIONS_SLACK_ENABLED=true;NOTIFICATIONS_SLACK_URL="+url))
+		wantNotes(t, warnings, "NOTIFICATIONS_SLACK_URL no notification")
+		wantPrinted(t, "false", cfg.Notifications.Slack.Enabled)
+	}
+}
+
 func TestFalseMeansFalse(t *testing.T) {
 	for _, value := range []string{"false", "FALSE", "0", ""} {
 		cfg, warnings := load(t, with("1_LYRIC_VALID_DATA_ONLY="+value+";ELASTICSEARCH_CLIENT_BASICAUTH_USER=u;ELASTICSEARCH_CLIENT_BASICAUTH_ENABLED="+value))
@@ -147,6 +164,9 @@ func TestEveryProblemIsListedByItsVariable(t *testing.T) {
 		client + "API_KEY=hunter2;" + client + "BASICAUTH_ENABLED=true":           {client + "API_KEY both"},
 		client + "TLS_CA_FILE=" + file(t, "no") + ";" + client + "TLS_KEY_FILE=k": {client + "TLS_CA_FILE no PEM", client + "TLS_CERT_FILE required"},
 		"0_INDEX_MAPPING_FILE=" + file(t, `{"mapping":{}}`):                       {`0_INDEX_MAPPING_FILE "mapping"`},
+
+		"0_INDEX_ALIAS=clinical;1_INDEX_ALIAS=Upper":    {"0_INDEX_ALIAS name of its own", "1_INDEX_ALIAS lower case"},
+		"0_SONG_DOCUMENT_FORMAT=4;0_SONG_V4_CODE=lyric": {"0_SONG_DOCUMENT_FORMAT V5, V4", "0_SONG_V4_CODE no Song"},
 
 		kafka + "1_KAFKA_DOCUMENT_UPDATE_TOPIC=default-dlq": {"KAFKA_INDEX_REQUEST_DLQ consumes", "1_KAFKA_DOCUMENT_UPDATE_DLQ consumes"},
 		kafka + "KAFKA_INDEX_REQUEST_TOPIC=a,b":             {"KAFKA_INDEX_REQUEST_TOPIC one topic"},

@@ -70,11 +70,11 @@ var retired = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`^MAESTRO_EXCLUSION_?RULES`), "as in Maestro v5, no record is excluded"},
+	{regexp.MustCompile(`^MAESTRO_EXCLUSION_?RULES`), "it excludes nothing; the rules are " + exclusionPrefix + "STUDYID, ANALYSIS, FILE, SAMPLE, SPECIMEN and DONOR"},
 	{regexp.MustCompile(`^MAESTRO_KAFKA_(SONG|LYRIC)_REQUEST_`), "use MAESTRO_KAFKA_INDEX_REQUEST_TOPIC and _DLQ"},
 	{regexp.MustCompile(`^MAESTRO_KAFKA_(SONG|LYRIC|DYNAMIC)_`), "use MAESTRO_REPOSITORIES_<n>_KAFKA_DOCUMENT_UPDATE_TOPIC and _DLQ"},
 	{regexp.MustCompile(`^MAESTRO_(SONG|LYRIC)_`), "repositories are configured by MAESTRO_REPOSITORIES_<n>_..."},
-	{regexp.MustCompile(`^MAESTRO_ELASTICSEARCH_CLUSTER_?NODES`), "it is Maestro v4's name for MAESTRO_ELASTICSEARCH_NODES"},
+	{regexp.MustCompile(`^MAESTRO_ELASTICSEARCH_CLUSTER_?NODES`), "it is Maestro v4's name for MAESTRO_ELASTICSEARCH_NODES; indexer migrate-env translates a v4 .env"},
 }
 
 // warnOfUnread names every MAESTRO_ variable that has had no effect.

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -30,6 +28,9 @@ func (l *loader) validate(cfg *Config) {
 	if !openapiPath.MatchString(cfg.OpenapiPath) || slices.Contains(routeRoots, root) {
 		l.problem("MAESTRO_OPENAPI_PATH", "must be a plain path such as api-docs, outside /%s", strings.Join(routeRoots, ", /"))
 	}
+	if path := strings.ToLower(cfg.OpenapiPath); path == "status" || path == "metrics" {
+		l.warn("MAESTRO_OPENAPI_PATH", "takes the place of the route /%s; choose another path to have both", path)
+	}
 	if err := checkIndexName(cfg.LedgerIndex()); err != nil {
 		l.problem("MAESTRO_STATE_INDEX_PREFIX", "%v", err)
 	}
@@ -39,6 +40,7 @@ func (l *loader) validate(cfg *Config) {
 	l.validateToken(&cfg.Server)
 	l.validateEngine(&cfg.Elasticsearch)
 	l.validateKafka(&cfg.Kafka)
+	l.validateSlack(&cfg.Notifications.Slack)
 
 	codes := map[string]string{}
 	for n := range cfg.Repositories {
@@ -51,6 +53,8 @@ func (l *loader) validate(cfg *Config) {
 		if repo.IndexName == cfg.LedgerIndex() || repo.IndexName == cfg.JobsIndex() {
 			l.problem(p+"_INDEX_NAME", "is one of the service's own indices; change it or MAESTRO_STATE_INDEX_PREFIX")
 		}
+		l.validateAlias(p, repo.IndexAlias, cfg)
+		l.validateV4Code(p, repo, cfg.Repositories)
 	}
 	l.validateTopics(cfg)
 }
@@ -86,95 +90,6 @@ func (l *loader) positive(name string, value int64) {
 	if value <= 0 {
 		l.problem(name, "must be above zero")
 	}
-}
-
-func (l *loader) validateRepository(p string, repo *Repository) {
-	l.require(p+"_CODE", repo.Code)
-	l.require(p+"_NAME", repo.Name)
-	l.require(p+"_INDEX_NAME", repo.IndexName)
-	l.oneOf(p+"_TYPE", repo.Type, Song, Lyric)
-	l.positive(p+"_RECORD_TIMEOUT", int64(repo.RecordTimeout.Duration))
-	l.positive(p+"_PAGE_TIMEOUT", int64(repo.PageTimeout.Duration))
-	if every := repo.ReconcileEvery.Duration; every != 0 && every < time.Second {
-		l.problem(p+"_RECONCILE_EVERY", "must be at least 1s, or 0s for never")
-	}
-	if err := checkIndexName(repo.IndexName); err != nil {
-		l.problem(p+"_INDEX_NAME", "%v", err)
-	}
-	if repo.BaseURL.Base().User != nil {
-		l.problem(p+"_BASE_URL", "must not hold a login, since file documents repeat it; use %s_AUTH_TOKEN", p)
-	}
-	if repo.IndexMappingFile != "" {
-		var err error
-		if repo.IndexDefinition, err = readIndexDefinition(repo.IndexMappingFile); err != nil {
-			l.problem(p+"_INDEX_MAPPING_FILE", "%v", err)
-		}
-	}
-
-	switch repo.Type {
-	case Song:
-		l.oneOf(p+"_SONG_INDEXING_MODE", repo.Song.IndexingMode, FileMode, AnalysisMode)
-		states := p + "_SONG_INDEXABLE_STUDY_STATES"
-		if len(repo.Song.IndexableStudyStates) == 0 {
-			l.problem(states, "must name a state")
-		}
-		for _, state := range repo.Song.IndexableStudyStates {
-			l.oneOf(states, state, SongStates...)
-		}
-	case Lyric:
-		l.require(p+"_LYRIC_CATEGORY_ID", repo.Lyric.CategoryID)
-		if repo.Lyric.View != "" {
-			l.oneOf(p+"_LYRIC_VIEW", repo.Lyric.View, FlatView, CompoundView)
-		} else if repo.Kafka.DocumentUpdateTopic != "" {
-			l.warn(p+"_LYRIC_VIEW", "is not set, so as in Maestro events are indexed flat and fetches compound, "+
-				"and a deleted child stays inside its parent's document until the next reindex; set it to flat or compound")
-		}
-		if validOnly := p + "_LYRIC_VALID_DATA_ONLY"; !repo.Lyric.ValidDataOnly {
-			text := "is false, so invalid records are indexed too; Maestro reads this value as true"
-			if !l.given(validOnly) {
-				text = "is empty, which means false, so invalid records are indexed too"
-			}
-			l.warn(validOnly, "%s", text)
-		}
-	}
-}
-
-func checkIndexName(name string) error {
-	switch {
-	case name != strings.ToLower(name):
-		return errors.New("must be lower case")
-	case strings.ContainsAny(name, `<>"\/,?*|#: `) || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }):
-		return errors.New(`must hold none of < > " \ / , ? * | # : and no space`)
-	case strings.IndexAny(name, "-_+") == 0 || name == "." || name == "..":
-		return errors.New("must not be . or .., nor start with - _ or +")
-	case len(name) > 255:
-		return errors.New("must be at most 255 bytes")
-	}
-	return nil
-}
-
-// readIndexDefinition returns the body of a request that creates the index.
-// The file holds that body, or only its mappings.
-func readIndexDefinition(path string) ([]byte, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	var parts map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(text), &parts); err != nil {
-		return nil, fmt.Errorf("must hold a JSON object: %w", err)
-	} else if parts == nil {
-		return nil, errors.New("must hold a JSON object")
-	}
-	if parts["properties"] != nil {
-		return []byte(`{"mappings":` + text + `}`), nil
-	}
-	for key := range parts {
-		if key != "settings" && key != "mappings" && key != "aliases" {
-			return nil, fmt.Errorf("may hold settings, mappings and aliases, but holds %q", key)
-		}
-	}
-	return []byte(text), nil
 }
 
 // validateTopics refuses a dead-letter topic that is also consumed, where a

@@ -24,6 +24,7 @@ type Analysis struct {
 	} `json:"analysisType"`
 	// Experiment stands for the fields that a study's own schema adds.
 	Experiment json.RawMessage `json:"experiment,omitempty"`
+	Samples    json.RawMessage `json:"samples,omitempty"`
 	Files      []File          `json:"files"`
 }
 

@@ -72,8 +72,9 @@ func (t *Tour) Run(ctx context.Context) error {
 }
 
 const commands = `
-Try:
+Open the console at %[1]s, or try:
 
+  curl '%[1]s/dead-letters/replay?wait=true' -d '{"topic":"song-analysis-dlq"}'
   curl '%[1]s/search/files?q=study_id:PACA-CA'
   curl -X DELETE %[1]s/index/repository/collab/organization/PACA-CA/id/EGAZ000
   curl '%[1]s/search/analyses?q=EGAZ000'
@@ -137,11 +138,12 @@ func (t *Tour) report(ctx context.Context, title string, done map[string]bool) e
 	return nil
 }
 
+// showDeadLetter leaves a letter whose cause is mended, for the user to replay.
 func (t *Tour) showDeadLetter(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	const broken, topic = `{"state":"PUBLISHED"}`, "song-analysis-dlq"
-	if err := t.publish(ctx, "song-analysis", []byte(broken)); err != nil {
+	const early, topic = `{"analysisId":"EGAZ011","studyId":"PACA-CA","state":"PUBLISHED"}`, "song-analysis-dlq"
+	if err := t.publish(ctx, "song-analysis", []byte(early)); err != nil {
 		return err
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(t.Broker), kgo.ConsumeTopics(topic))
@@ -151,10 +153,12 @@ func (t *Tour) showDeadLetter(ctx context.Context) error {
 	defer client.Close()
 	fetches := client.PollRecords(ctx, 1)
 	for letter := range fetches.RecordsAll() {
-		t.say("\nThe message %s went to %s, with these headers:", letter.Value, topic)
+		t.say("\nSong announces EGAZ011 before it can serve it, so the message goes to %s, with these headers:", topic)
 		for _, header := range letter.Headers {
 			t.say("  %s: %s", header.Key, header.Value)
 		}
 	}
+	t.Song.Put(NewAnalysis("PACA-CA", "EGAZ011", 2))
+	t.say("Song has it now. Until you replay that letter, a verify finds EGAZ011 missing.")
 	return fetches.Err()
 }

@@ -16,6 +16,8 @@ type Access struct {
 	Token string
 	// OpenIndexRoutes exempts Maestro's routes from it.
 	OpenIndexRoutes bool
+	// SampleData opens the privileged routes although there is no token.
+	SampleData bool
 }
 
 // A level says what a route, or an option of one, asks of its caller.
@@ -37,7 +39,7 @@ var (
 
 func (a Access) admit(c *gin.Context, needs level) error {
 	switch {
-	case a.Token == "" && needs == privileged:
+	case a.Token == "" && needs == privileged && !a.SampleData:
 		return refuse(http.StatusForbidden, errNoToken)
 	case a.Token == "", needs == maestro && a.OpenIndexRoutes:
 		return nil

@@ -23,7 +23,7 @@ const maxReplayBytes = 64 << 10
 // DeadLetters reads the dead-letter topics. It is a *messaging.Topics.
 type DeadLetters interface {
 	CheckLetters(letters jobs.Letters) error
-	List(ctx context.Context, letters jobs.Letters, limit int) (messaging.LetterList, error)
+	List(ctx context.Context, letters jobs.Letters, limit int, tail bool) (messaging.LetterList, error)
 }
 
 var errNoKafka = refuse(http.StatusConflict, errors.New("there are no dead letters, as MAESTRO_KAFKA_BROKERS is not set"))
@@ -37,11 +37,11 @@ func (a *api) listLetters(c *gin.Context) error {
 		Topic: q.text("topic"), Repository: q.text("repository"), Cause: q.text("cause"), Since: q.moment("since"), Until: q.moment("until"),
 		Partition: number[int32](q, "partition", 0, math.MaxInt32), Offset: number[int64](q, "offset", 0, math.MaxInt64),
 	}
-	limit := q.limit()
+	limit, tail := q.limit(), q.isSet("tail")
 	if q.err != nil {
 		return q.err
 	}
-	list, err := a.DeadLetters.List(c.Request.Context(), letters, limit)
+	list, err := a.DeadLetters.List(c.Request.Context(), letters, limit, tail)
 	if err == nil {
 		c.JSON(http.StatusOK, list)
 	}

@@ -1,8 +1,9 @@
-// Package httpapi serves the HTTP routes. It turns calls into updates and
+// Package httpapi serves the HTTP routes and the console. It turns calls into updates and
 // orders, and their outcomes into Maestro's replies. It holds no indexing rule.
 package httpapi
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -28,6 +29,7 @@ type Options struct {
 	// Dependencies are those that the service is not ready without, by name.
 	Dependencies map[string]Pinger
 	Outages      *outage.Board
+	Monitor      Monitor
 	// DocsPath is where the API's description is served, without slashes around it.
 	DocsPath string
 	// Proxy and Searcher each add their route, unless they are nil.
@@ -42,7 +44,9 @@ type api struct {
 }
 
 // New returns the handler of all routes.
-func New(o Options) http.Handler {
+func New(o Options) http.Handler { return lenient(newRouter(o)) }
+
+func newRouter(o Options) *gin.Engine {
 	a := &api{Options: o, started: time.Now()}
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
@@ -56,24 +60,39 @@ func New(o Options) http.Handler {
 	router.NoMethod(func(c *gin.Context) { c.JSON(http.StatusMethodNotAllowed, reply{Message: "Method Not Allowed"}) })
 
 	a.addRoutes(router)
-	return lenient(router)
+	return router
 }
+
+var read = []string{http.MethodGet, http.MethodHead}
 
 func (a *api) addRoutes(router *gin.Engine) {
 	const repository = "/repository/:repositoryCode"
 	const organization = repository + "/organization/:organization"
 	const record = organization + "/id/:id"
+	const study = repository + "/study/:studyId"
+	const analysis = study + "/analysis/:analysisId"
 
-	read := []string{http.MethodGet, http.MethodHead}
 	router.Match(read, "/health", a.health)
 	router.Match(read, "/ready", a.ready)
 	addDocs(router, a.DocsPath)
+	addConsole(router)
+	for path, handlers := range map[string][]gin.HandlerFunc{
+		"status": {a.Access.guard(ordinary), a.status}, "metrics": {gin.WrapH(a.Monitor.Metrics())},
+	} {
+		// A deployment may have had its API docs here before these routes existed.
+		if !strings.EqualFold(path, a.DocsPath) {
+			router.GET("/"+path, handlers...)
+		}
+	}
 
 	routes := router.Group("/index", a.Access.guard(maestro))
 	routes.POST(repository, a.answer(a.order(jobs.Reindex)))
 	routes.POST(organization, a.answer(a.order(jobs.Reindex)))
 	routes.POST(record, a.answer(a.record(indexing.NewRequest)))
 	routes.DELETE(record, a.answer(a.record(indexing.NewRemoval)))
+	routes.POST(study, a.v4(http.StatusCreated, a.v4Study))
+	routes.POST(analysis, a.v4(http.StatusCreated, a.v4Analysis(indexing.NewRequest)))
+	routes.DELETE(analysis, a.v4(http.StatusOK, a.v4Analysis(indexing.NewRemoval)))
 
 	routes = router.Group("", a.Access.guard(ordinary))
 	routes.GET("/jobs", a.answer(a.listJobs))
@@ -116,7 +135,7 @@ func lenient(router *gin.Engine) http.Handler {
 			}
 		}
 		r = r.Clone(r.Context())
-		r.URL.Path, r.URL.RawPath = strings.Join(segments, "/"), ""
+		r.URL.Path, r.URL.RawPath = cmp.Or(strings.Join(segments, "/"), "/"), ""
 		router.ServeHTTP(w, r)
 	})
 }

@@ -5,6 +5,7 @@ info:
   description: Keeps Elasticsearch or OpenSearch true to Song and Lyric.
 tags:
   - name: Indexing
+  - name: Maestro v4
   - name: Repair
   - name: Jobs
   - name: Status
@@ -55,6 +56,8 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "202": {$ref: "#/components/responses/Accepted"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/QueueFull"}
         "502":
           description: The repository failed, or the engine rejected the document.
           content: &reply
@@ -68,7 +71,39 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "202": {$ref: "#/components/responses/Accepted"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/EngineDown"}
+  /index/repository/{repositoryCode}/study/{studyId}:
+    parameters:
+      - $ref: "#/components/parameters/repositoryCode"
+      - $ref: "#/components/parameters/studyId"
+    post:
+      tags: [Maestro v4]
+      summary: Reindex a study in every index of a Song, and answer when that has ended
+      responses: &v4
+        "201": {$ref: "#/components/responses/V4Results"}
+        "400": {$ref: "#/components/responses/V4Error"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/V4Error"}
+  /index/repository/{repositoryCode}/study/{studyId}/analysis/{analysisId}:
+    parameters:
+      - $ref: "#/components/parameters/repositoryCode"
+      - $ref: "#/components/parameters/studyId"
+      - {name: analysisId, in: path, required: true, schema: {type: string}}
+    post:
+      tags: [Maestro v4]
+      summary: Index an analysis in every index of a Song, or remove it if it is not indexable
+      responses: *v4
+    delete:
+      tags: [Maestro v4]
+      summary: Remove an analysis from every index of a Song
+      responses:
+        "200": {$ref: "#/components/responses/V4Results"}
+        "400": {$ref: "#/components/responses/V4Error"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/V4Error"}
   /verify/repository/{repositoryCode}:
     parameters:
       - $ref: "#/components/parameters/repositoryCode"
@@ -110,6 +145,7 @@ paths:
         - {name: partition, in: query, schema: {type: integer}}
         - {name: offset, in: query, schema: {type: integer}}
         - $ref: "#/components/parameters/limit"
+        - {name: tail, in: query, description: "Read only the last `limit` letters of each partition, so that a long topic costs nothing. The total counts only those", schema: {type: boolean}}
       responses:
         "200":
           description: How many letters pass the filters, and the newest of them.
@@ -139,7 +175,9 @@ paths:
                 - $ref: "#/components/schemas/Letters"
                 - {type: object, properties: {dryRun: {type: boolean}}}
             example: {topic: song-analysis-dlq, dryRun: true}
-      responses: *job
+      responses:
+        <<: *job
+        "413": {description: The body is over 64 KiB., content: *reply}
   /jobs:
     get:
       tags: [Jobs]
@@ -177,6 +215,7 @@ paths:
         "200": {$ref: "#/components/responses/Job"}
         "202": {$ref: "#/components/responses/Job"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchJob"}
         "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/EngineDown"}
@@ -209,6 +248,27 @@ paths:
         "503":
           description: The engine or Kafka is missing.
           content: *readiness
+  /status:
+    get:
+      tags: [Status]
+      summary: Read all that the console shows
+      description: It answers within a few seconds whatever is down, and leaves out the figures that could not be read.
+      responses:
+        "200":
+          description: The status. Only `replica`, `dependencies`, `waitingFor` and `thisReplica` differ between replicas.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Status"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+  /metrics:
+    get:
+      security: []
+      tags: [Status]
+      summary: Read the Prometheus metrics
+      responses:
+        "200":
+          description: The metrics, which all start with indexer_.
+          content:
+            text/plain: {schema: {type: string}}
   /topics/{topic}:
     post:
       tags: [Kafka]
@@ -229,11 +289,18 @@ paths:
           description: Every record is stored.
           content: &offsets
             application/vnd.kafka.v2+json: {schema: {$ref: "#/components/schemas/Offsets"}}
-        "400": {description: The body is not JSON.}
-        "404": {description: The service does not read the topic.}
-        "413": {description: The body is over 16 MiB.}
-        "415": {description: The embedded format is neither json nor binary.}
-        "422": {description: "The body has another shape, or Kafka refused the records that have an error."}
+        "400":
+          description: The body is not JSON.
+          content: &proxyError
+            application/json: {schema: {$ref: "#/components/schemas/ProxyError"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {description: The service does not read the topic., content: *proxyError}
+        "413": {description: The body is over 16 MiB., content: *proxyError}
+        "415": {description: The embedded format is neither json nor binary., content: *proxyError}
+        "422":
+          description: The body has another shape, or Kafka refused the records that have an error.
+          content: {<<: [*proxyError, *offsets]}
         "503":
           description: Kafka failed. The records that have an error can be sent again.
           content: *offsets
@@ -254,7 +321,8 @@ paths:
                 properties:
                   total: {type: integer}
                   hits: {type: array, items: {type: object, properties: {_id: {type: string}, _source: {type: object}}}}
-        "404": {description: There is no such index.}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {description: There is no such index., content: *reply}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "MAESTRO_SERVER_API_TOKEN, if it is set"}
@@ -263,6 +331,7 @@ components:
     prune: {name: prune, in: query, description: Also drop the documents that no repository knows. Needs the token, schema: {type: boolean}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     repositoryCode: {name: repositoryCode, in: path, required: true, schema: {type: string}}
+    studyId: {name: studyId, in: path, required: true, schema: {type: string}}
     organization: {name: organization, in: path, required: true, description: Song's study or Lyric's organization, schema: {type: string}}
   responses:
     Accepted: {description: "The record is written, or the job is stored.", content: *reply}
@@ -273,12 +342,40 @@ components:
     Forbidden: {description: "The service has no token, or a browser sent this from another origin.", content: *reply}
     Conflict: {description: "The job has ended, the index cannot be rebuilt as asked, or Kafka is not configured.", content: *reply}
     NoSuchJob: {description: "There is no such job, or it has expired.", content: *reply}
+    V4Results:
+      description: One result for each index. As in Maestro v4, a failure has this status too.
+      content:
+        application/json:
+          schema:
+            type: array
+            items:
+              type: object
+              required: [indexName, failureData, successful]
+              properties:
+                indexName: {type: string}
+                successful: {type: boolean}
+                message: {type: string, description: Why it failed}
+                failureData:
+                  type: object
+                  properties:
+                    failingIds: {type: object, properties: {studyId: &names {type: array, items: {type: string}}, analysisId: *names}}
+    V4Error:
+      description: A name is not usable, or no Song has the code.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [timestamp, message, details]
+            properties:
+              timestamp: {type: integer, description: milliseconds since 1970}
+              message: {type: string}
+              details: {type: string, description: The request's path}
     Job:
       description: The job.
       content:
         application/json: {schema: {$ref: "#/components/schemas/Job"}}
   schemas:
-    Kind: {type: string, enum: [reindex, verify, rebuild, replay, refresh]}
+    Kind: {type: string, enum: [reindex, verify, rebuild, replay, refresh, exclude]}
     State: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
     Job:
       type: object
@@ -303,14 +400,7 @@ components:
           properties: {fetched: *count, indexed: *count, removed: *count, skipped: *count, superseded: *count, failed: *count}
         failures: {type: array, maxItems: 20, items: {type: object, properties: {id: {type: string}, reason: {type: string}}}}
         unknown: {type: object, properties: {count: *count, samples: &ids {type: array, maxItems: 20, items: {type: string}}}}
-        drift:
-          type: object
-          properties:
-            missing: *count
-            stale: *count
-            orphaned: *count
-            unknown: *count
-            samples: {type: object, properties: {missing: *ids, stale: *ids, orphaned: *ids, unknown: *ids}}
+        drift: {$ref: "#/components/schemas/Drift"}
         rebuild:
           type: object
           properties:
@@ -318,6 +408,68 @@ components:
             newIndex: {type: string}
             oldIndexState: {type: string, enum: [closed, deleted, kept]}
             deleteAfter: *time
+    Drift:
+      type: object
+      required: [missing, stale, orphaned, unknown, samples]
+      properties:
+        missing: *count
+        stale: *count
+        orphaned: *count
+        unknown: *count
+        samples: {type: object, properties: {missing: *ids, stale: *ids, orphaned: *ids, unknown: *ids}}
+    Status:
+      type: object
+      required: [replica, dependencies, waitingFor, repositories, topics, deadLetterTopics, docsPath, demo]
+      properties:
+        replica: {type: object, properties: {name: {type: string}, version: {type: string}, startedAt: *time}}
+        dependencies:
+          type: array
+          items: {type: object, required: [name, up], properties: {name: {type: string}, up: {type: boolean}, reason: {type: string}}}
+        waitingFor: {$ref: "#/components/schemas/Outages"}
+        repositories:
+          type: array
+          items:
+            type: object
+            required: [code, index, thisReplica]
+            properties:
+              code: {type: string}
+              index: {type: string}
+              topic: {type: string}
+              lag: &lag {type: integer, description: The topic's messages that the group has not committed}
+              lastVerify:
+                type: object
+                description: The newest verify of the whole repository that has succeeded
+                properties: {jobId: {type: string}, finishedAt: *time, drift: {$ref: "#/components/schemas/Drift"}}
+              thisReplica: {$ref: "#/components/schemas/Work"}
+        topics:
+          type: array
+          items:
+            type: object
+            required: [name, repositories, thisReplica]
+            properties: {name: {type: string}, repositories: *names, lag: *lag, problem: {type: string}, thisReplica: {$ref: "#/components/schemas/Work"}}
+        deadLetterTopics:
+          type: array
+          items: {type: object, required: [name], properties: {name: {type: string}, letters: *count, problem: {type: string}}}
+        jobs:
+          type: object
+          properties:
+            queued: *count
+            running: *count
+            recent: {type: array, description: "The ten newest, and any others that are running", items: {$ref: "#/components/schemas/Job"}}
+        docsPath: {type: string}
+        demo: {type: boolean}
+    Work:
+      type: object
+      description: What one replica has done since it started
+      required: [counts, throughput]
+      properties:
+        counts:
+          type: object
+          properties: {indexed: *count, removed: *count, skipped: *count, superseded: *count, failed: *count, deadLettered: *count}
+        throughput: {type: array, description: "Records per second in steps of 5 s, oldest first", minItems: 60, maxItems: 60, items: {type: number}}
+    Outages:
+      type: array
+      items: {type: object, properties: {name: {type: string}, reason: {type: string}, since: *time}}
     Letters:
       type: object
       required: [topic]
@@ -350,14 +502,11 @@ components:
       properties:
         ready: {type: boolean}
         missing: {type: object, additionalProperties: {type: string}}
-        waitingFor:
-          type: array
-          items:
-            type: object
-            properties:
-              name: {type: string}
-              reason: {type: string}
-              since: {type: string, format: date-time}
+        waitingFor: {$ref: "#/components/schemas/Outages"}
+    ProxyError:
+      type: object
+      required: [error_code, message]
+      properties: {error_code: {type: integer}, message: {type: string}}
     Records:
       type: object
       required: [records]
@@ -374,6 +523,8 @@ components:
     Offsets:
       type: object
       properties:
+        key_schema_id: {type: integer, nullable: true}
+        value_schema_id: {type: integer, nullable: true}
         offsets:
           type: array
           items:

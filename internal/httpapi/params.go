@@ -30,11 +30,18 @@ type target struct {
 	organization, id string
 }
 
-func (a *api) target(c *gin.Context) (target, error) {
+func checkParams(c *gin.Context) error {
 	for _, param := range c.Params {
 		if err := indexing.CheckName(pathParam(c, param.Key)); err != nil {
-			return target{}, badRequest("Path param '%s' %v", param.Key, err)
+			return badRequest("Path param '%s' %v", param.Key, err)
 		}
+	}
+	return nil
+}
+
+func (a *api) target(c *gin.Context) (target, error) {
+	if err := checkParams(c); err != nil {
+		return target{}, err
 	}
 	code := pathParam(c, "repositoryCode")
 	t := target{repo: a.Repositories[code], organization: pathParam(c, "organization"), id: pathParam(c, "id")}

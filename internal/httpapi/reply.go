@@ -31,12 +31,16 @@ func (a *api) answer(r route) gin.HandlerFunc {
 		if err != nil {
 			c.JSON(failure(err))
 		}
-		log := a.Log.With("method", c.Request.Method, "path", c.Request.URL.Path)
-		if err != nil && c.Request.Context().Err() == nil {
-			log.Warn("request failed", "reason", err)
-		} else if err == nil && c.Request.Method != http.MethodGet {
-			log.Info("request accepted")
-		}
+		a.logCall(c, err)
+	}
+}
+
+func (a *api) logCall(c *gin.Context, err error) {
+	log := a.Log.With("method", c.Request.Method, "path", c.Request.URL.Path)
+	if err != nil && c.Request.Context().Err() == nil {
+		log.Warn("request failed", "reason", err)
+	} else if err == nil && c.Request.Method != http.MethodGet {
+		log.Info("request accepted")
 	}
 }
 

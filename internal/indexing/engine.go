@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"indexer/internal/outage"
 )
@@ -12,6 +13,7 @@ import (
 type engine struct {
 	sink     Sink
 	outages  *outage.Board
+	meter    Meter
 	patience outage.Patience
 }
 
@@ -65,7 +67,9 @@ func (e engine) apply(ctx context.Context, index Index, changes []Change, visibi
 		if err := e.prepare(ctx, index); err != nil {
 			return err
 		}
+		began := time.Now()
 		answers := e.sink.Apply(ctx, index.Name, pending, visibility)
+		e.meter.Wrote(time.Since(began))
 		pending = nil
 		var cause error
 		for i := range outcomes {

@@ -32,6 +32,7 @@ type Options struct {
 	// waits for it without limit.
 	Prompt  outage.Patience
 	Outages *outage.Board
+	Meter   Meter
 	Log     *slog.Logger
 }
 
@@ -50,6 +51,7 @@ func New(o Options) *Indexer {
 // A pass is one call's work on one repository.
 type pass struct {
 	repo *Repository
+	via  Via
 	// index is the repository's, except in a rebuild. The ledger always knows it by the repository's name for it.
 	index Index
 	// tentative is set in a rebuild, whose live states must not enter the ledger: they would outrank those of the index in use.
@@ -63,9 +65,10 @@ type pass struct {
 	visibility Visibility
 }
 
-func (x *Indexer) newPass(repo *Repository, patience outage.Patience, retryFor time.Duration, visibility Visibility) *pass {
+func (x *Indexer) newPass(repo *Repository, via Via, patience outage.Patience, retryFor time.Duration, visibility Visibility) *pass {
 	return &pass{
 		repo:       repo,
+		via:        via,
 		index:      repo.Index,
 		layout:     repo.Source.Layout(),
 		engine:     x.engine(patience),
@@ -77,43 +80,19 @@ func (x *Indexer) newPass(repo *Repository, patience outage.Patience, retryFor t
 }
 
 func (x *Indexer) engine(patience outage.Patience) engine {
-	return engine{sink: x.o.Sink, outages: x.o.Outages, patience: patience}
+	return engine{sink: x.o.Sink, outages: x.o.Outages, meter: x.o.Meter, patience: patience}
 }
 
 // jobPass returns a pass that waits out the engine, and whose writes are searchable when it ends.
 func (x *Indexer) jobPass(repo *Repository) *pass {
-	return x.newPass(repo, outage.Patience{}, repo.RetryFor, AtOnce)
-}
-
-// Prepare creates what a repository needs in the engine, waiting for it if
-// need be, and warns of what will be slow or weak. It returns when that is done
-// or ctx has ended. Apply does not depend on it.
-func (x *Indexer) Prepare(ctx context.Context, repo *Repository) {
-	p := x.newPass(repo, outage.Patience{}, repo.RetryFor, Eventually)
-	err := p.engine.wait(ctx, repo.Index.Name, func() error {
-		if err := p.engine.prepare(ctx, repo.Index); err != nil || !p.layout.Splits() {
-			return err
-		}
-		quick, err := x.o.Sink.FindsQuickly(ctx, repo.Index.Name, p.layout)
-		if err == nil && !quick {
-			p.log.Warn("the mapping allows no search by record id, so each batch reads the whole index to find leftover documents; map the field as a keyword",
-				"index", repo.Index.Name, "field", p.layout.RecordField)
-		}
-		return err
-	})
-	if err == nil {
-		_, err = x.ledger.open(ctx, p.engine)
-	}
-	if err == nil {
-		p.log.Info("index ready", "index", repo.Index.Name)
-	}
+	return x.newPass(repo, Via{Route: ViaJob}, outage.Patience{}, repo.RetryFor, AtOnce)
 }
 
 // Apply brings the index in line with stamped updates, given oldest first, and
 // returns one result for each. It waits out the engine. After an error some
 // updates may have been applied, and all of them can be repeated safely.
-func (x *Indexer) Apply(ctx context.Context, repo *Repository, updates []Update) ([]Result, error) {
-	return x.newPass(repo, outage.Patience{}, repo.RetryFor, Eventually).apply(ctx, updates)
+func (x *Indexer) Apply(ctx context.Context, repo *Repository, via Via, updates []Update) ([]Result, error) {
+	return x.newPass(repo, via, outage.Patience{}, repo.RetryFor, Eventually).apply(ctx, updates)
 }
 
 // ApplyNow stamps an update with the present and applies it for a caller who
@@ -124,7 +103,7 @@ func (x *Indexer) ApplyNow(ctx context.Context, repo *Repository, update Update)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), promptTimeout)
 	defer cancel()
 	update.Stamp = StampAt(time.Now())
-	p := x.newPass(repo, x.o.Prompt, min(repo.RetryFor, promptRetryFor), AtOnce)
+	p := x.newPass(repo, Via{Route: ViaHTTP}, x.o.Prompt, min(repo.RetryFor, promptRetryFor), AtOnce)
 	results, err := p.apply(ctx, []Update{update})
 	if err != nil {
 		return Result{}, err
@@ -176,6 +155,7 @@ func (p *pass) apply(ctx context.Context, updates []Update) ([]Result, error) {
 			return nil, err
 		}
 	}
+	p.account(ctx, updates, results)
 	return results, nil
 }
 

@@ -66,7 +66,7 @@ func newWorld(t *rapid.T) *world {
 	}
 	log := slog.New(slog.DiscardHandler)
 	w.sink.hook = w.interfere
-	w.indexer = indexing.New(indexing.Options{Sink: w.sink, LedgerIndex: ledger, Outages: outage.NewBoard(log), Log: log})
+	w.indexer = indexing.New(indexing.Options{Sink: w.sink, LedgerIndex: ledger, Outages: outage.NewBoard(log), Meter: unmetered{}, Log: log})
 	return w
 }
 
@@ -140,7 +140,7 @@ func (w *world) deliver() bool {
 	ctx, crash := context.WithCancel(context.Background())
 	defer crash()
 	p.busy = true
-	results, err := w.indexer.Apply(context.WithValue(ctx, crashKey{}, crash), &indexing.Repository{Source: w, Index: indexing.Index{Name: target}}, updates)
+	results, err := w.indexer.Apply(context.WithValue(ctx, crashKey{}, crash), &indexing.Repository{Source: w, Index: indexing.Index{Name: target}}, indexing.Via{}, updates)
 	p.busy = false
 	if err != nil && ctx.Err() == nil || slices.ContainsFunc(results, func(r indexing.Result) bool { return r.Err != nil }) {
 		w.t.Fatalf("Apply gave %v, %v", results, err)

@@ -44,7 +44,7 @@ type State uint8
 const (
 	// Live records are indexed.
 	Live State = iota
-	// Withdrawn records exist, but are unpublished, suppressed or invalid.
+	// Withdrawn records exist, but are unpublished, suppressed, invalid or excluded.
 	Withdrawn
 	// Deleted records are gone, by the repository's own word.
 	Deleted
@@ -62,6 +62,8 @@ type Update struct {
 	Stamp Stamp
 	// Undated is set when the stamp only places the update in its partition.
 	Undated bool
+	// Offset is that of its Kafka message, if it has one.
+	Offset int64
 	// Doubt is a warning that the sender may have meant something else. It holds no record contents.
 	Doubt string
 }

@@ -24,6 +24,9 @@ func (x *Indexer) Replay(ctx context.Context, repo *Repository, updates []Update
 			return nil, err
 		}
 	}
+	if !dryRun {
+		p.account(ctx, updates, results)
+	}
 	return results, nil
 }
 

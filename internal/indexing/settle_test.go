@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"testing"
+	"time"
 
 	"indexer/internal/indexing"
 	"indexer/internal/outage"
@@ -21,14 +22,19 @@ func (f fetcher) Fetch(context.Context, string, string) (indexing.Record, error)
 	return f.fetch(), nil
 }
 
+type unmetered struct{}
+
+func (unmetered) Applied(string, indexing.Via, []indexing.Update, []indexing.Result) {}
+func (unmetered) Wrote(time.Duration)                                                {}
+
 func TestOfTwoSettlementsAtOnceTheRemovalWins(t *testing.T) {
 	log, sink := slog.New(slog.DiscardHandler), newMemorySink(target, ledger)
 	sink.hook = context.Context.Err
-	indexer := indexing.New(indexing.Options{Sink: sink, LedgerIndex: ledger, Outages: outage.NewBoard(log), Log: log})
+	indexer := indexing.New(indexing.Options{Sink: sink, LedgerIndex: ledger, Outages: outage.NewBoard(log), Meter: unmetered{}, Log: log})
 	live := indexing.Record{ID: "A", Documents: []indexing.Document{{ID: "A", Body: []byte("{}")}}}
 	withdrawn := indexing.Record{ID: "A", State: indexing.Withdrawn}
 	apply := func(u indexing.Update, fetch func() indexing.Record) {
-		if _, err := indexer.Apply(t.Context(), &indexing.Repository{Source: fetcher{fetch: fetch}, Index: indexing.Index{Name: target}}, []indexing.Update{u}); err != nil {
+		if _, err := indexer.Apply(t.Context(), &indexing.Repository{Source: fetcher{fetch: fetch}, Index: indexing.Index{Name: target}}, indexing.Via{}, []indexing.Update{u}); err != nil {
 			t.Error(err)
 		}
 	}

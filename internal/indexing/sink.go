@@ -32,6 +32,8 @@ type Index struct {
 	Name string
 	// Definition holds the settings and mappings that a missing index is created with.
 	Definition []byte
+	// Alias is another name that it is created with, unless that is empty.
+	Alias string
 	// MustExist makes a missing index a Fault.
 	MustExist bool
 }

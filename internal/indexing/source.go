@@ -15,9 +15,13 @@ import (
 
 // A Repository is a source of records and the index that mirrors it.
 type Repository struct {
-	Code   string
+	Code string
+	// V4Code is the code under which Maestro v4's routes and requests reach it. It is empty unless it is a Song.
+	V4Code string
 	Source Source
 	Index  Index
+	// Exclusion is nil if no rule applies to it.
+	Exclusion *Exclusion
 	// RetryFor is how long a failing Source is retried when no caller is waiting.
 	RetryFor time.Duration
 	// Prune makes a reindex remove the documents that no repository knows, unless its order says otherwise.
@@ -38,13 +42,23 @@ func (all Repositories) Find(code string) (*Repository, error) {
 }
 
 // Named returns the repositories whose index has one of some names, ordered by code.
-func (all Repositories) Named(indices []string) (named []*Repository) {
+func (all Repositories) Named(indices []string) []*Repository {
+	return all.where(func(r *Repository) bool { return slices.Contains(indices, r.Index.Name) })
+}
+
+// Addressed returns the repositories that a request for a code is meant for, ordered by code.
+// In Maestro v4 one repository fed both a file and an analysis index, which here takes two.
+func (all Repositories) Addressed(code string) []*Repository {
+	return all.where(func(r *Repository) bool { return r.Code == code || r.V4Code == code && code != "" })
+}
+
+func (all Repositories) where(test func(*Repository) bool) (found []*Repository) {
 	for _, code := range slices.Sorted(maps.Keys(all)) {
-		if slices.Contains(indices, all[code].Index.Name) {
-			named = append(named, all[code])
+		if test(all[code]) {
+			found = append(found, all[code])
 		}
 	}
-	return named
+	return found
 }
 
 // A Source reads a repository and its events, and gives their documents their
@@ -52,6 +66,8 @@ func (all Repositories) Named(indices []string) (named []*Repository) {
 // A call makes one attempt, and is safe beside any other.
 type Source interface {
 	Shape
+	// Ping reports whether the repository can be read now.
+	Ping(ctx context.Context) error
 	// Decode turns an event, a valid JSON object, into unstamped updates.
 	// Its error is a *Fault, or ErrMisaddressed.
 	Decode(event gjson.Result) ([]Update, error)

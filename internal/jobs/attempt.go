@@ -69,6 +69,9 @@ func (a *attempt) see(ctx context.Context) (Job, error) {
 			j.finish(state)
 		}
 	})
+	if err == nil && a.job.State.Finished() {
+		a.OnEnd(a.job)
+	}
 	if !a.owned {
 		logEnd(log, a.job, err)
 	}

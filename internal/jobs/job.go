@@ -1,5 +1,5 @@
-// Package jobs runs the background work: reindexes, verifies, rebuilds, replays
-// and refreshes. A job is stored before it is acknowledged, and any replica takes
+// Package jobs runs the background work: reindexes, verifies, rebuilds and the
+// like. A job is stored before it is acknowledged, and any replica takes
 // it over once its lease has run out. It decides when and where work is done, and not how.
 package jobs
 
@@ -15,17 +15,19 @@ import (
 // Kind says what a job does.
 type Kind string
 
-// The kinds of job. A refresh rewrites the compound documents of an organization.
+// The kinds of job. A refresh rewrites the compound documents of an organization,
+// and an exclude removes what was indexed before a rule excluded it.
 const (
 	Reindex Kind = "reindex"
 	Verify  Kind = "verify"
 	Rebuild Kind = "rebuild"
 	Replay  Kind = "replay"
 	Refresh Kind = "refresh"
+	Exclude Kind = "exclude"
 )
 
 // Kinds lists them all.
-var Kinds = []Kind{Reindex, Verify, Rebuild, Replay, Refresh}
+var Kinds = []Kind{Reindex, Verify, Rebuild, Replay, Refresh, Exclude}
 
 // A Task is what a job is to do. Jobs with equal tasks are identical.
 type Task struct {

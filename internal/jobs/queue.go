@@ -32,7 +32,9 @@ type Options struct {
 	// Prompt is how the store is retried while a caller waits.
 	Prompt  outage.Patience
 	Outages *outage.Board
-	Log     *slog.Logger
+	// OnEnd is told of each job that ends in this process. It must not block.
+	OnEnd func(Job)
+	Log   *slog.Logger
 }
 
 // A Queue takes orders, and runs the jobs of all replicas that have its repositories.
@@ -55,17 +57,24 @@ func (q *Queue) target(kind Kind, code string) string {
 		return "Dead letters/" + q.Topics.Group()
 	}
 	target := q.Repositories[code].Index.Name + "/" + code
-	if kind == Refresh {
+	switch kind {
+	case Refresh:
 		return "Refresh/" + target // No index has a capital in its name.
+	case Exclude:
+		// During a rollout, a replica that has other rules must not take it.
+		return "Exclude/" + q.Repositories[code].Exclusion.Digest + "/" + target
 	}
 	return target
 }
 
 // targets returns those of one repository, or for the empty code all of this deployment's.
 func (q *Queue) targets(code string) (targets []string) {
-	for c := range q.Repositories {
-		if code == "" || code == c {
-			targets = append(targets, q.target(Reindex, c), q.target(Refresh, c))
+	for c, repo := range q.Repositories {
+		if code != "" && code != c {
+			continue
+		}
+		if targets = append(targets, q.target(Reindex, c), q.target(Refresh, c)); repo.Exclusion != nil {
+			targets = append(targets, q.target(Exclude, c))
 		}
 	}
 	if code == "" && q.Topics != nil {
@@ -82,6 +91,25 @@ func (q *Queue) List(ctx context.Context, code string, filter Filter) (found []J
 		return err
 	})
 	return found, err
+}
+
+// LastVerify returns the newest verify of a whole repository that has succeeded, or nil.
+func (q *Queue) LastVerify(ctx context.Context, code string) (*Job, error) {
+	key := keyOf(q.target(Verify, code), Task{Kind: Verify, Repository: code})
+	found, err := q.List(ctx, code, Filter{Key: key, States: []State{Succeeded}, Limit: 1})
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], nil
+}
+
+// Queued counts the jobs that count against MaxQueued.
+func (q *Queue) Queued(ctx context.Context) (n int, err error) {
+	err = q.withStore(ctx, q.Prompt, func(store Store) error {
+		n, err = store.Queued(ctx)
+		return err
+	})
+	return n, err
 }
 
 // Get returns a job, or ErrUnknownJob.

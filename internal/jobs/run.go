@@ -27,6 +27,9 @@ func (q *Queue) Run(ctx context.Context) {
 		if repo.ReconcileEvery > 0 {
 			r.workers.Go(func() { q.schedule(ctx, repo) })
 		}
+		if repo.Exclusion != nil {
+			r.workers.Go(func() { q.enforceRules(ctx, repo) })
+		}
 	}
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()

@@ -37,6 +37,15 @@ func (q *Queue) schedule(ctx context.Context, repo *indexing.Repository) {
 	}
 }
 
+// enforceRules orders the removal of what is excluded. Each start does, since in a
+// rollout the replicas that have the old rules go on indexing until the last is replaced.
+func (q *Queue) enforceRules(ctx context.Context, repo *indexing.Repository) {
+	err := q.Submit(ctx, Order{Task: Task{Kind: Exclude, Repository: repo.Code}, Stamp: indexing.StampAt(time.Now())})
+	if err != nil && ctx.Err() == nil {
+		q.Log.Error("excluded records may still be indexed; reindex the repository", "repository", repo.Code, "reason", err)
+	}
+}
+
 // tidyUp deletes the old indices and the jobs whose time is up. The indices go
 // first, since only their jobs remember them.
 func (q *Queue) tidyUp(ctx context.Context) {

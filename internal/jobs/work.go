@@ -13,6 +13,7 @@ import (
 type Indexer interface {
 	Reindex(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
 	Refresh(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
+	Exclude(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
 	Verify(ctx context.Context, repo *indexing.Repository, run indexing.Run, awaitEvents func(context.Context) error) error
 	PlanRebuild(ctx context.Context, repo *indexing.Repository, force bool) (indexing.Blueprint, error)
 	Rebuild(ctx context.Context, repo *indexing.Repository, run indexing.Run, plan indexing.Blueprint) error
@@ -38,6 +39,8 @@ func (q *Queue) do(ctx context.Context, job Job, run indexing.Run) error {
 		return q.Indexer.Reindex(ctx, repo, run)
 	case Refresh:
 		return q.Indexer.Refresh(ctx, repo, run)
+	case Exclude:
+		return q.Indexer.Exclude(ctx, repo, run)
 	case Verify:
 		return q.Indexer.Verify(ctx, repo, run, func(ctx context.Context) error { return q.awaitEvents(ctx, repo) })
 	case Replay:

@@ -28,7 +28,7 @@ func (t *Topics) AwaitConsumed(ctx context.Context, repo *indexing.Repository) e
 			}
 			return r.unread(ctx, t.Group(), known)
 		})
-		if len(unread) > 0 {
+		if len(unread) > 0 && err == nil {
 			waiting, err = unread, fmt.Errorf("group %s has not read topic %s; is the service running?", t.Group(), unread[0].topic)
 		}
 		if reason == nil || ctx.Err() == nil {
@@ -53,8 +53,8 @@ func (r reader) allSpans(topics []string) (all []span, err error) {
 	return all, nil
 }
 
-// unread cuts from some spans what a group has committed, and returns those that still hold a message.
-func (r reader) unread(ctx context.Context, group string, spans []span) (unread []span, err error) {
+// uncommitted cuts from some spans what a group has committed.
+func (r reader) uncommitted(group string, spans []span) (rest []span, err error) {
 	if len(spans) == 0 {
 		return nil, nil
 	}
@@ -70,19 +70,23 @@ func (r reader) unread(ctx context.Context, group string, spans []span) (unread 
 		if block := committed.GetBlock(s.topic, s.number); block != nil && block.Err == sarama.ErrNoError {
 			s.from = max(s.from, block.Offset)
 		}
-		// Once one span has a message, the others can be looked into later.
-		holds := len(unread) > 0 && s.from < s.end
-		if len(unread) == 0 {
-			next, err := r.first(ctx, s)
-			if holds = next != nil; err != nil {
-				return nil, err
-			}
-		}
-		if holds {
-			unread = append(unread, s)
+		if s.from < s.end {
+			rest = append(rest, s)
 		}
 	}
-	return unread, nil
+	return rest, nil
+}
+
+// unread also drops the spans that hold no message, such as a transaction's marker.
+// Once one has a message, the others can be looked into later.
+func (r reader) unread(ctx context.Context, group string, spans []span) ([]span, error) {
+	spans, err := r.uncommitted(group, spans)
+	for ; err == nil && len(spans) > 0; spans = spans[1:] {
+		if next, err := r.first(ctx, spans[0]); next != nil || err != nil {
+			return spans, err
+		}
+	}
+	return nil, err
 }
 
 // A TopicState is what the broker says of one of the service's topics.
@@ -105,7 +109,7 @@ func (t *Topics) Inspect(ctx context.Context) ([]TopicState, error) {
 			spans, err := r.spans(name)
 			state := TopicState{Name: name, DeadLetter: !slices.Contains(consumed, name), Partitions: len(spans)}
 			if err == nil && !state.DeadLetter {
-				spans, err = r.unread(ctx, t.Group(), spans)
+				spans, err = r.uncommitted(t.Group(), spans)
 			}
 			for _, s := range spans {
 				state.Messages += s.end - s.from

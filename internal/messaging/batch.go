@@ -2,7 +2,6 @@ package messaging
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -38,7 +37,7 @@ func (b *batch) stampRequest(m *sarama.ConsumerMessage, removal bool) indexing.S
 
 // An Indexer writes what messages ask for. It is an *indexing.Indexer.
 type Indexer interface {
-	Apply(ctx context.Context, repo *indexing.Repository, updates []indexing.Update) ([]indexing.Result, error)
+	Apply(ctx context.Context, repo *indexing.Repository, via indexing.Via, updates []indexing.Update) ([]indexing.Result, error)
 	Replay(ctx context.Context, repo *indexing.Repository, updates []indexing.Update, dryRun bool) ([]indexing.Result, error)
 	Reindex(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
 	Refresh(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
@@ -56,6 +55,7 @@ type share struct {
 
 func (s *share) add(m *sarama.ConsumerMessage, updates ...indexing.Update) {
 	for _, u := range updates {
+		u.Offset = m.Offset
 		s.updates, s.causes = append(s.updates, u), append(s.causes, m)
 	}
 }
@@ -66,7 +66,8 @@ func applyAll(ctx context.Context, indexer Indexer, shares []*share) error {
 	for _, s := range shares {
 		if len(s.updates) > 0 {
 			group.Go(func() (err error) {
-				s.results, err = indexer.Apply(ctx, s.repo, s.updates)
+				via := indexing.Via{Route: indexing.ViaKafka, Topic: s.causes[0].Topic, Partition: s.causes[0].Partition}
+				s.results, err = indexer.Apply(ctx, s.repo, via, s.updates)
 				return err
 			})
 		}
@@ -74,21 +75,12 @@ func applyAll(ctx context.Context, indexer Indexer, shares []*share) error {
 	return group.Wait()
 }
 
-// account logs what became of each update, makes a letter of each message that
-// failed, and orders the refreshes that the others call for.
-func (s *share) account(ctx context.Context, queue Submitter, letters *mailbag, log *slog.Logger) error {
-	verbose := log.Enabled(ctx, slog.LevelDebug)
+// followUp makes a letter of each message that failed, and orders the refreshes that the others call for.
+func (s *share) followUp(ctx context.Context, queue Submitter, letters *mailbag) error {
 	for i, result := range s.results {
-		m := s.causes[i]
-		if verbose {
-			log.Debug("record "+string(result.Status), "topic", m.Topic, "partition", m.Partition, "offset", m.Offset,
-				"repository", s.repo.Code, "id", s.updates[i].ID)
-		}
-		if doubt := s.updates[i].Doubt; doubt != "" {
-			log.Warn(doubt, "topic", m.Topic, "partition", m.Partition, "offset", m.Offset, "repository", s.repo.Code, "id", s.updates[i].ID)
-		}
 		if result.Status == indexing.Failed {
-			l := letters.add(m, s.deadLetterTopic, s.repo.Code, result.Err)
+			l := letters.add(s.causes[i], s.deadLetterTopic, s.repo.Code, result.Err)
+			l.record = s.updates[i].ID
 			if !s.updates[i].Undated {
 				l.stamp = s.updates[i].Stamp
 			}

@@ -42,7 +42,7 @@ func NewConsumer(o Options, queue Submitter) *Consumer {
 			continue
 		}
 		routes[topic] = append(routes[topic], route)
-		c.handlers[topic] = documentHandler{routes: routes[topic], indexer: o.Indexer, jobs: queue, log: o.Log}
+		c.handlers[topic] = documentHandler{routes: routes[topic], indexer: o.Indexer, jobs: queue, watcher: o.Watcher, log: o.Log}
 		batchSizes[topic] = documentsPerBatch
 	}
 	c.subscriber = newSubscriber(o.Kafka, batchSizes, namesOf(o.allRoutes(), deadLetterTopic), o.Outages, o.Log)

@@ -37,11 +37,12 @@ const (
 type deadLetters struct {
 	producer *Producer
 	outages  *outage.Board
+	watcher  Watcher
 	log      *slog.Logger
 }
 
 func (o Options) deadLetters() deadLetters {
-	return deadLetters{producer: o.Producer, outages: o.Outages, log: o.Log}
+	return deadLetters{producer: o.Producer, outages: o.Outages, watcher: o.Watcher, log: o.Log}
 }
 
 // An origin is a consumed message, and the topic that takes it if it fails.
@@ -81,6 +82,8 @@ type letter struct {
 	origin
 	repositories []string
 	cause        error
+	// record is the id of the first record that failed, if the message could be read.
+	record string
 	// stamp is 0 if the message got none, or was undated.
 	stamp indexing.Stamp
 }
@@ -145,7 +148,8 @@ func (d deadLetters) send(ctx context.Context, letters mailbag) error {
 		if err != nil {
 			return fmt.Errorf("publish to %s: %w", l.DeadLetterTopic, err)
 		}
-		d.log.Warn("message dead-lettered", "topic", l.Topic, "partition", l.Partition, "offset", l.Offset,
+		d.watcher.DeadLettered(l.Topic, l.DeadLetterTopic, l.repositories)
+		d.log.Warn("message dead-lettered", "topic", l.Topic, "partition", l.Partition, "offset", l.Offset, "id", l.record,
 			"repository", strings.Join(l.repositories, ","), "deadLetterTopic", l.DeadLetterTopic, "reason", l.cause)
 	}
 	return nil

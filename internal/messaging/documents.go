@@ -15,6 +15,7 @@ type documentHandler struct {
 	routes  []Route
 	indexer Indexer
 	jobs    Submitter
+	watcher Watcher
 	log     *slog.Logger
 }
 
@@ -37,7 +38,7 @@ func (h documentHandler) handle(ctx context.Context, b *batch) (mailbag, error) 
 			return nil, err
 		}
 		for _, sh := range s.shares {
-			if err := sh.account(ctx, h.jobs, &s.letters, h.log); err != nil {
+			if err := sh.followUp(ctx, h.jobs, &s.letters); err != nil {
 				return nil, err
 			}
 			sh.updates, sh.causes, sh.results = nil, nil, nil
@@ -45,6 +46,7 @@ func (h documentHandler) handle(ctx context.Context, b *batch) (mailbag, error) 
 		s.size = 0
 	}
 	for why, skipped := range s.skipped {
+		h.watcher.Skipped(skipped[0].Topic, len(skipped))
 		h.log.Info("skipped messages that match no repository", "topic", skipped[0].Topic, "partition", skipped[0].Partition,
 			"offset", skipped[0].Offset, "count", len(skipped), "reason", why)
 	}

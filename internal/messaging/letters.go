@@ -127,8 +127,9 @@ func selects(letters jobs.Letters, l Letter) bool {
 		!l.Time.Before(letters.Since.At) && (letters.Until.At.IsZero() || l.Time.Before(letters.Until.At))
 }
 
-// List reads the selected dead letters, and keeps the newest. It makes one attempt.
-func (t *Topics) List(ctx context.Context, letters jobs.Letters, limit int) (LetterList, error) {
+// List reads the selected dead letters, and keeps the newest. With tail it reads no more
+// than limit letters from the end of each partition. It makes one attempt.
+func (t *Topics) List(ctx context.Context, letters jobs.Letters, limit int, tail bool) (LetterList, error) {
 	if err := t.CheckLetters(letters); err != nil {
 		return LetterList{}, err
 	}
@@ -136,6 +137,9 @@ func (t *Topics) List(ctx context.Context, letters jobs.Letters, limit int) (Let
 		list := LetterList{Letters: []Letter{}}
 		spans, err := t.spansOf(r, letters)
 		for i := 0; i < len(spans) && err == nil; i++ {
+			if tail {
+				spans[i].from = max(spans[i].from, spans[i].end-int64(limit))
+			}
 			err = r.read(ctx, spans[i], func(m *sarama.ConsumerMessage) bool {
 				if l := letterOf(m); selects(letters, l) {
 					list.Total, list.Letters = list.Total+1, append(list.Letters, l)

@@ -196,19 +196,7 @@ func (p *replay) concerns(l Letter, repo *indexing.Repository) bool {
 // decode reads a message as an event of a repository, or for none as a request.
 func (p *replay) decode(l opened, repo *indexing.Repository, add func(*indexing.Repository, indexing.Update)) error {
 	if repo == nil {
-		r, err := readRequest(p.o.Repositories, l.value)
-		switch repo = p.o.Repositories[r.code]; {
-		case err != nil:
-			return err
-		case !p.concerns(l.Letter, repo):
-			return indexing.ErrMisaddressed
-		case r.id != "":
-			add(repo, r.update())
-		default:
-			task := scope{jobs.Reindex, r.code, r.organization}
-			p.tasks[task] = max(p.tasks[task], l.stamp)
-		}
-		return nil
+		return p.decodeRequest(l, add)
 	}
 	event, err := parse(l.value, MaxMessageBytes)
 	if err != nil {
@@ -221,6 +209,25 @@ func (p *replay) decode(l opened, repo *indexing.Repository, add func(*indexing.
 	for _, u := range updates {
 		u.Documents = nil // They are fetched anew.
 		add(repo, u)
+	}
+	return nil
+}
+
+func (p *replay) decodeRequest(l opened, add func(*indexing.Repository, indexing.Update)) error {
+	r, err := readRequest(p.o.Repositories, l.value)
+	if err != nil {
+		return err
+	}
+	addressed := slices.DeleteFunc(p.o.Repositories.Addressed(r.code), func(repo *indexing.Repository) bool { return !p.concerns(l.Letter, repo) })
+	if len(addressed) == 0 {
+		return indexing.ErrMisaddressed
+	}
+	for _, repo := range addressed {
+		if task := (scope{jobs.Reindex, repo.Code, r.organization}); r.id == "" {
+			p.tasks[task] = max(p.tasks[task], l.stamp)
+		} else {
+			add(repo, r.update())
+		}
 	}
 	return nil
 }

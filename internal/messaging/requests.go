@@ -39,17 +39,19 @@ func (h requestHandler) handle(ctx context.Context, b *batch) (mailbag, error) {
 			h.log.Warn("a request has a field that is ignored", "topic", m.Topic, "partition", m.Partition, "offset", m.Offset, "field", r.ignored)
 		}
 		stamp := b.stampRequest(m, r.remove)
-		if r.id == "" {
-			task := jobs.Task{Kind: jobs.Reindex, Repository: r.code, Organization: r.organization}
-			orders = append(orders, order{task: task, stamp: stamp, cause: m, deadLetterTopic: h.deadLetterTopic})
-			continue
+		for _, repo := range h.repositories.Addressed(r.code) {
+			if r.id == "" {
+				task := jobs.Task{Kind: jobs.Reindex, Repository: repo.Code, Organization: r.organization}
+				orders = append(orders, order{task: task, stamp: stamp, cause: m, deadLetterTopic: h.deadLetterTopic})
+				continue
+			}
+			update := r.update()
+			update.Stamp = stamp
+			if shares[repo.Code] == nil {
+				shares[repo.Code] = &share{repo: repo, deadLetterTopic: h.deadLetterTopic}
+			}
+			shares[repo.Code].add(m, update)
 		}
-		update := r.update()
-		update.Stamp = stamp
-		if shares[r.code] == nil {
-			shares[r.code] = &share{repo: h.repositories[r.code], deadLetterTopic: h.deadLetterTopic}
-		}
-		shares[r.code].add(m, update)
 	}
 
 	var group errgroup.Group
@@ -59,7 +61,7 @@ func (h requestHandler) handle(ctx context.Context, b *batch) (mailbag, error) {
 		return nil, err
 	}
 	for _, s := range shares {
-		if err := s.account(ctx, h.jobs, &letters, h.log); err != nil {
+		if err := s.followUp(ctx, h.jobs, &letters); err != nil {
 			return nil, err
 		}
 	}

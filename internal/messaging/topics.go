@@ -15,6 +15,14 @@ type Route struct {
 	Repository             *indexing.Repository
 }
 
+// A Watcher learns what becomes of the messages that reach no index. Its calls come from several goroutines, and must not block.
+type Watcher interface {
+	// Skipped counts messages that are for no repository.
+	Skipped(topic string, count int)
+	// DeadLettered is told of a letter that Kafka has confirmed. The code of a repository is empty if a request names none.
+	DeadLettered(topic, deadLetterTopic string, repositories []string)
+}
+
 // Options say which topics the service has, and what their messages go to.
 type Options struct {
 	Kafka config.Kafka
@@ -24,6 +32,7 @@ type Options struct {
 	Indexer      Indexer
 	Producer     *Producer
 	Outages      *outage.Board
+	Watcher      Watcher
 	Log          *slog.Logger
 }
 
@@ -55,6 +64,9 @@ type Topics struct{ o Options }
 
 // NewTopics returns a Topics. It opens no connection.
 func NewTopics(o Options) *Topics { return &Topics{o: o} }
+
+// Routes returns every route. That of the request topic has no Repository.
+func (t *Topics) Routes() []Route { return t.o.allRoutes() }
 
 // Group implements jobs.Topics.
 func (t *Topics) Group() string { return t.o.Kafka.GroupID }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -64,6 +65,7 @@ type Board struct {
 
 	mu      sync.Mutex
 	current map[string]*entry
+	retries map[string]int
 }
 
 type entry struct {
@@ -73,7 +75,7 @@ type entry struct {
 
 // NewBoard returns a board with no outages.
 func NewBoard(log *slog.Logger) *Board {
-	return &Board{log: log, current: map[string]*entry{}}
+	return &Board{log: log, current: map[string]*entry{}, retries: map[string]int{}}
 }
 
 // Wait calls op until it succeeds, fails for good, outlasts the patience or
@@ -125,9 +127,17 @@ func (b *Board) List() []Outage {
 	return list
 }
 
+// Retries returns how often each dependency has been tried again.
+func (b *Board) Retries() map[string]int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.retries)
+}
+
 func (b *Board) note(name string, err error, joins bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.retries[name]++
 	e := b.current[name]
 	if e == nil {
 		e = &entry{Outage: Outage{Name: name, Since: time.Now()}}

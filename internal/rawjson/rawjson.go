@@ -90,6 +90,22 @@ func Pick(object gjson.Result, fields ...Field) {
 	})
 }
 
+// Any reports whether a test holds for some value at a path. The path leads through arrays, and its keys match in any letter case.
+func Any(value gjson.Result, path []string, test func(gjson.Result) bool) (found bool) {
+	if len(path) == 0 && !value.IsArray() {
+		return test(value)
+	}
+	value.ForEach(func(key, inner gjson.Result) bool {
+		if value.IsArray() {
+			found = Any(inner, path, test)
+		} else if strings.EqualFold(key.Str, path[0]) {
+			found = Any(inner, path[1:], test)
+		}
+		return !found
+	})
+	return found
+}
+
 // Text returns a string's content or a number's digits, and "" for any other value.
 func Text(value gjson.Result) string {
 	if value.Type == gjson.Number {

@@ -22,7 +22,14 @@ func FuzzDecode(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	sources := []indexing.Source{song.New(cfg.Repositories[0]), song.New(cfg.Repositories[1]), lyric.New(cfg.Repositories[2])}
+	sources := []indexing.Source{lyric.New(cfg.Repositories[2])}
+	for _, repo := range cfg.Repositories[:2] {
+		for _, repo.Song.DocumentFormat = range []config.Word{config.FormatV5, config.FormatV4} {
+			sources = append(sources, song.New(repo, config.Exclusions{Donor: config.IDs{"excluded"}}))
+		}
+	}
+	f.Add([]byte(`{"state":"PUBLISHED","analysis":{"analysisId":"A","analysis_id":"B","object_id":"C","samples":[7,{"donor":[],"info":{"a":1}}],` +
+		`"files":[{"objectId":"f","fileName":"a.bam","info":{"analysis":{},"object_id":"g"}},{"objectId":"i","fileName":"A.BAM.bai"}]}}`))
 	f.Add(demo.NewAnalysis("S", "A", 2).Event())
 	f.Add(demo.NewAnalysis("S", "A", 1).In("SUPPRESSED").Event())
 	f.Add(demo.NewRecord("O", "R", `{"n":1}`).Event("insert"))

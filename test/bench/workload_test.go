@@ -75,7 +75,7 @@ func donorDocuments(count int) (docs []indexing.Document) {
 func fileDocuments(b *testing.B, r *rig.Rig) (docs []indexing.Document) {
 	cfg, _, err := config.Load(r.Env)
 	must(b, err)
-	source := song.New(cfg.Repositories[files.number])
+	source := song.New(cfg.Repositories[files.number], config.Exclusions{})
 	for n := range analyses {
 		updates, err := source.Decode(gjson.ParseBytes(analysis(n).Event()))
 		must(b, err)

@@ -13,6 +13,9 @@ func TestWhoMayCallWhat(t *testing.T) {
 	// The statuses are for a caller without the token: if there is none, if there is one, and if Maestro's routes are exempt.
 	routes := map[string][3]int{
 		"GET /health": {}, "GET /ready": {}, "GET /api-docs": {}, "GET /api-docs/openapi.yaml": {},
+		"GET /": {}, "GET /console/main.js": {}, "GET /metrics": {},
+		"GET /status": {passes, asks, asks},
+		"DELETE /index/repository/collab/study/S/analysis/A":           {passes, asks, passes},
 		"POST /index/repository/collab":                                {passes, asks, passes},
 		"POST /INDEX/repository/collab/organization/S/":                {passes, asks, passes},
 		"DELETE /index/repository/collab/organization/S/id/A":          {passes, asks, passes},

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -53,7 +54,7 @@ func TestDemo(t *testing.T) {
 	printed := p.AwaitLog(`(?s)kcat -P -b (\S+).*described at (\S+)/api-docs`)
 	p.URL = printed[2]
 	p.AwaitLog(`Lyric deletes donor DO010 +8 +20 +10\n`)
-	wantText(t, p.Log(), "indexer-error: the message has no analysis")
+	wantText(t, p.Log(), `indexer-error: fetch record "EGAZ011" of "PACA-CA": the repository does not know`)
 	await := func(search, ids string) {
 		t.Helper()
 		rig.Eventually(t, func() error {
@@ -84,5 +85,23 @@ func TestDemo(t *testing.T) {
 	}
 	await("clinical?q=ABCD", `["12314124"]`)
 	await("analyses?q=EGAZ000", `[]`)
+
+	await("files?q=EGAZ011", `[]`)
+	p.Finish("/dead-letters/replay", `{"topic":"song-analysis-dlq"}`).Want("state=succeeded", "counts.indexed=2")
+	await("files?q=EGAZ011", `["EGAZ011-f1","EGAZ011-f2"]`)
 	p.Stop()
+}
+
+func TestHealthAsksOnlyTheService(t *testing.T) {
+	r := rig.New(t)
+	r.EngineGate.Set(rig.Drop)
+	p := r.Launch()
+	health := func(address string) int {
+		env := map[string]string{"MAESTRO_SERVER_PORT": address[strings.LastIndex(address, ":")+1:], "MAESTRO_SERVER_HOST": "0.0.0.0"}
+		return rig.Run(t, t.TempDir(), env, "health").Wait().ExitCode()
+	}
+	want(t, "the exit code beside a service whose engine is down", health(p.URL), 0)
+	want(t, "the exit code beside another server", health(r.SongGate.URL), 1)
+	p.Stop()
+	want(t, "the exit code once the service has stopped", health(p.URL), 1)
 }

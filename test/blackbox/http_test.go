@@ -98,3 +98,12 @@ func TestAPIDocsAreAtTheConfiguredPath(t *testing.T) {
 	wantText(t, p.Want(http.StatusOK, "GET", "/docs/api/openapi.yaml"), "/index/repository/{repositoryCode}")
 	p.Want(http.StatusNotFound, "GET", "/api-docs")
 }
+
+func TestAPIDocsKeepAPathThatALaterRouteAlsoHas(t *testing.T) {
+	r := rig.New(t)
+	r.Set("OPENAPI_PATH", "Metrics")
+	p := r.Start()
+	wantText(t, p.Want(http.StatusOK, "GET", "/metrics/openapi.yaml"), "openapi:")
+	wantText(t, p.Log(), "takes the place of the route /metrics")
+	p.Want(http.StatusOK, "GET", "/status")
+}

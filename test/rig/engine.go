@@ -69,9 +69,9 @@ func (e *Engine) Proxy() http.Handler {
 // Request calls the engine.
 func (e *Engine) Request(method, path, body string) (status int, reply string) {
 	e.t.Helper()
-	status, reply, err := exchange(e.Client, method, e.URL+path, body)
+	response, reply, err := exchange(e.Client, method, e.URL+path, body) //nolint:bodyclose // exchange has.
 	e.must(err)
-	return status, reply
+	return response.StatusCode, reply
 }
 
 // Must calls the engine, and needs it to succeed.
@@ -84,10 +84,10 @@ func (e *Engine) Must(method, path, body string) gjson.Result {
 	return gjson.Parse(reply)
 }
 
-func exchange(client *http.Client, method, address, body string, header ...string) (int, string, error) {
+func exchange(client *http.Client, method, address, body string, header ...string) (*http.Response, string, error) {
 	request, err := http.NewRequestWithContext(context.Background(), method, address, strings.NewReader(body))
 	if err != nil {
-		return 0, "", err
+		return nil, "", err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	for pair := range slices.Chunk(header, 2) {
@@ -95,11 +95,11 @@ func exchange(client *http.Client, method, address, body string, header ...strin
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return 0, "", err
+		return nil, "", err
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	return response.StatusCode, string(reply), err
+	return response, string(reply), err
 }
 
 // Path returns the path of an index.

@@ -177,17 +177,20 @@ func (p *Process) AwaitLog(pattern string) (match []string) {
 	return match
 }
 
-// Call makes an HTTP request. A header is given as its name and its value.
+// Call makes an HTTP request, and holds the reply against the OpenAPI file. A header is given as its name and its value.
 func (p *Process) Call(method, path, body string, header ...string) (status int, reply string) {
 	p.t.Helper()
 	if p.Token != "" {
 		header = append([]string{"Authorization", "Bearer " + p.Token}, header...)
 	}
-	status, reply, err := exchange(http.DefaultClient, method, p.URL+path, body, header...)
+	response, reply, err := exchange(http.DefaultClient, method, p.URL+path, body, header...) //nolint:bodyclose // exchange has.
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return status, reply
+	if err := checkContract(response, reply); err != nil {
+		p.t.Errorf("%s %s answered %d %.500s\nwhich differs from the OpenAPI file: %.500s", method, path, response.StatusCode, reply, err)
+	}
+	return response.StatusCode, reply
 }
 
 // Want makes a request without a body, checks its status and returns its reply.

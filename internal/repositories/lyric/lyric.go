@@ -66,6 +66,19 @@ func (s *Source) categoryID(ctx context.Context) (string, error) {
 	return "", s.unknownCategory()
 }
 
+// Ping reports whether Lyric has the category.
+func (s *Source) Ping(ctx context.Context) error {
+	category, err := s.categoryID(ctx)
+	if err != nil {
+		return err
+	}
+	reply, err := s.client.GetOne(ctx, nil, "category", category)
+	if err == nil && reply.Status != http.StatusOK {
+		return s.failure(reply)
+	}
+	return err
+}
+
 func (s *Source) unknownCategory() error {
 	return indexing.Faultf("Lyric has no category %q; check LYRIC_CATEGORY_ID", s.category)
 }

@@ -5,9 +5,32 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"indexer/internal/config"
 	"indexer/internal/indexing"
 	"indexer/internal/rawjson"
 )
+
+// A format is the documents of one version of Maestro.
+type format interface {
+	// keys returns where an analysis's own document holds its id and its study. A file
+	// document holds the id under the same key, within "analysis".
+	keys() (id, study string)
+	analysisDocument(a analysis) []byte
+	// fileDocuments returns what makes the document of each file of an analysis. That is nil for a file that gets none.
+	fileDocuments(a analysis) func(f file) []byte
+}
+
+// repositoriesOf returns the JSON that documents hold under "repositories".
+func repositoriesOf(repo config.Repository, code, kind string) string {
+	entry := rawjson.Open(0).
+		Text("code", code).
+		Text("organization", repo.Song.Organization).
+		Text("name", repo.Name).
+		Text("type", kind).
+		Text("country", repo.Song.Country).
+		Text("url", repo.BaseURL.Text)
+	return "[" + string(entry.Close()) + "]"
+}
 
 // An analysis is the JSON of one, and the fields of it that documents repeat.
 type analysis struct {
@@ -25,8 +48,11 @@ func parseAnalysis(object gjson.Result) analysis {
 	return a
 }
 
-// record gives an analysis its documents, in Maestro v5's shapes.
+// record gives an analysis its documents. Every route comes through here, so here the exclusion rules apply.
 func (s *Source) record(a analysis, state indexing.State) indexing.Record {
+	if state == indexing.Live && s.rules.cover(a.whole) {
+		state = indexing.Withdrawn
+	}
 	record := indexing.Record{ID: rawjson.Text(a.id), Organization: rawjson.Text(a.study), State: state}
 	if err := indexing.CheckName(record.ID); err != nil {
 		record.State, record.Fault = indexing.Unusable, indexing.Faultf("the analysis's own analysisId %v", err)
@@ -41,22 +67,17 @@ func (s *Source) record(a analysis, state indexing.State) indexing.Record {
 	case s.fileMode:
 		record.Documents, record.Fault = s.fileDocuments(a)
 	case !state.Removed():
-		body := rawjson.Open(len(a.whole.Raw)+256).
-			Text("analysisId", record.ID).
-			Text("studyId", record.Organization).
-			Text("state", rawjson.Text(a.state)).
-			Raw("analysis", a.whole.Raw)
-		record.Documents = []indexing.Document{{ID: record.ID, Body: body.Close()}}
+		record.Documents = []indexing.Document{{ID: record.ID, Body: s.format.analysisDocument(a)}}
 	}
 	return record
 }
 
 type file struct {
-	id, name, size, md5, fileType, dataType, access gjson.Result
+	whole, id, name, size, md5, fileType, dataType, access, info gjson.Result
 }
 
 func parseFile(object gjson.Result) file {
-	var f file
+	f := file{whole: object}
 	rawjson.Pick(object,
 		rawjson.Field{Name: "objectId", Value: &f.id},
 		rawjson.Field{Name: "fileName", Value: &f.name},
@@ -65,8 +86,19 @@ func parseFile(object gjson.Result) file {
 		rawjson.Field{Name: "fileType", Value: &f.fileType},
 		rawjson.Field{Name: "dataType", Value: &f.dataType},
 		rawjson.Field{Name: "fileAccess", Value: &f.access},
+		rawjson.Field{Name: "info", Value: &f.info},
 	)
 	return f
+}
+
+// document opens a file's document with the fields that both formats have at the top.
+func (f file) document(a analysis, size int) rawjson.Object {
+	return rawjson.Open(size+len(f.whole.Raw)+128).
+		Text("object_id", rawjson.Text(f.id)).
+		Value("study_id", a.study).
+		Value("data_type", f.dataType).
+		Value("file_type", f.fileType).
+		Value("file_access", f.access)
 }
 
 func fileIDs(a analysis) []indexing.Document {
@@ -83,9 +115,9 @@ func fileIDs(a analysis) []indexing.Document {
 // analysis, so a small message could otherwise grow a thousandfold.
 const maxFileDocumentBytes = 256 << 20
 
-// fileDocuments returns a document for each file that has an id, and the fault of the first that has none.
+// fileDocuments returns the documents of the files that have an id, and the fault of the first that has none.
 func (s *Source) fileDocuments(a analysis) (documents []indexing.Document, fault error) {
-	shared := analysisOfFiles(a)
+	documentOf, size := s.format.fileDocuments(a), 0
 	for i, object := range a.files.Array() {
 		f := parseFile(object)
 		id := rawjson.Text(f.id)
@@ -93,39 +125,14 @@ func (s *Source) fileDocuments(a analysis) (documents []indexing.Document, fault
 			fault = cmp.Or(fault, indexing.Faultf("the objectId of file %d of analysis %q %v", i+1, rawjson.Text(a.id), err))
 			continue
 		}
-		if (len(documents)+1)*len(shared) > maxFileDocumentBytes {
+		body := documentOf(f)
+		if size += len(body); size > maxFileDocumentBytes {
 			return documents, indexing.Faultf("the file documents of analysis %q exceed %d MiB; the first %d are indexed",
 				rawjson.Text(a.id), maxFileDocumentBytes>>20, len(documents))
 		}
-		// Maestro v5 puts the file type under file.data_type, and portals are built on that.
-		details := rawjson.Open(len(object.Raw)).Value("name", f.name).Value("data_type", f.fileType).Value("size", f.size).Value("md5sum", f.md5)
-		body := rawjson.Open(len(shared)+len(object.Raw)+len(s.repositories)+128).
-			Text("object_id", id).
-			Value("study_id", a.study).
-			Value("data_type", f.dataType).
-			Value("file_type", f.fileType).
-			Value("file_access", f.access).
-			Raw("file", string(details.Close())).
-			Raw("analysis", shared).
-			Raw("repositories", s.repositories)
-		documents = append(documents, indexing.Document{ID: id, Body: body.Close()})
+		if body != nil {
+			documents = append(documents, indexing.Document{ID: id, Body: body})
+		}
 	}
 	return documents, fault
-}
-
-// analysisOfFiles returns the analysis without its files and study. Its id is
-// always under the exact key, since removal finds the documents by that.
-func analysisOfFiles(a analysis) string {
-	object := rawjson.Open(len(a.whole.Raw) - len(a.files.Raw))
-	a.whole.ForEach(func(key, value gjson.Result) bool {
-		switch {
-		case value.Index == a.id.Index:
-			object = object.Raw("analysisId", value.Raw)
-		case value.Index == a.files.Index, value.Index == a.study.Index, key.Str == "analysisId":
-		default:
-			object = object.Member(key, value)
-		}
-		return true
-	})
-	return string(object.Close())
 }

@@ -1,7 +1,9 @@
 package song
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -13,13 +15,17 @@ import (
 // Decode implements indexing.Source. The message's state decides, and never
 // its action: Song announces every edit as PUBLISH.
 func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
-	var id, study, state, content gjson.Result
+	var id, study, state, server, content gjson.Result
 	rawjson.Pick(event,
 		rawjson.Field{Name: "analysisId", Value: &id},
 		rawjson.Field{Name: "studyId", Value: &study},
 		rawjson.Field{Name: "state", Value: &state},
+		rawjson.Field{Name: "songServerId", Value: &server},
 		rawjson.Field{Name: "analysis", Value: &content},
 	)
+	if err := s.addressed(strings.TrimSpace(rawjson.Text(server))); err != nil {
+		return nil, err
+	}
 	named := indexing.Record{ID: rawjson.Text(id), Organization: rawjson.Text(study)}
 	switch {
 	case s.stateOf(state).Removed():
@@ -28,6 +34,8 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 			updates[0].Doubt = "state is missing or none of Song's, so the analysis is removed"
 		}
 		return updates, err
+	case s.rules.cover(event):
+		return s.withdrawal(named, content)
 	case content.Type == gjson.Null:
 		return notice(named)
 	}
@@ -49,6 +57,23 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 	}
 	return updates, nil
 }
+
+// addressed does not skip an event that names no server, since it may be this Song's withdrawal.
+func (s *Source) addressed(server string) error {
+	switch {
+	case s.serverID == "" || server == s.serverID:
+		return nil
+	case server == "":
+		return indexing.Faultf("the message has no songServerId, which SONG_SERVER_ID asks for")
+	}
+	return otherServer(server)
+}
+
+type otherServer string
+
+func (id otherServer) Error() string { return fmt.Sprintf("its songServerId is %.64q", string(id)) }
+
+func (otherServer) Unwrap() error { return indexing.ErrMisaddressed }
 
 // withdrawal covers the id of the message and those of its analyses, should they differ.
 func (s *Source) withdrawal(named indexing.Record, content gjson.Result) ([]indexing.Update, error) {

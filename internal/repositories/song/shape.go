@@ -9,29 +9,34 @@ import (
 
 // Layout implements indexing.Shape.
 func (s *Source) Layout() indexing.Layout {
+	id, study := s.format.keys()
 	if s.fileMode {
-		return indexing.Layout{OrganizationField: "study_id", RecordField: "analysis.analysisId", MarkerField: "object_id"}
+		return indexing.Layout{OrganizationField: "study_id", RecordField: "analysis." + id, MarkerField: "object_id"}
 	}
-	return indexing.Layout{OrganizationField: "studyId"}
+	return indexing.Layout{OrganizationField: study}
 }
 
 // IdentityFields implements indexing.Shape.
-func (*Source) IdentityFields() []string {
-	return []string{"analysisId", "studyId", "object_id", "study_id", "analysis.analysisId"}
+func (s *Source) IdentityFields() []string {
+	id, study := s.format.keys()
+	return []string{id, study, "object_id", "study_id", "analysis." + id}
 }
 
 // Identify implements indexing.Shape. An index may hold the documents of both
 // modes, so neither claims the other's. Both claim an analysis under a generated
 // id, which early builds of Maestro v5 wrote whatever the mode.
 func (s *Source) Identify(doc indexing.Document) indexing.Identity {
+	id, study := s.format.keys()
 	text := func(path string) string { return rawjson.Text(gjson.GetBytes(doc.Body, path)) }
-	switch isFile := text("object_id") != ""; {
+	// In v4's format a study's own field, which may have any name, stands at the top of an analysis.
+	isAnalysis := text(id) == doc.ID
+	switch isFile := text("object_id") != "" && !isAnalysis; {
 	case isFile && s.fileMode:
-		return indexing.Identity{Record: text("analysis.analysisId"), Organization: text("study_id")}
-	case isFile, s.fileMode && text("analysisId") == doc.ID:
+		return indexing.Identity{Record: text("analysis." + id), Organization: text("study_id")}
+	case isFile, isAnalysis && s.fileMode:
 		return indexing.Identity{}
 	}
-	return indexing.Identity{Record: text("analysisId"), Organization: text("studyId")}
+	return indexing.Identity{Record: text(id), Organization: text(study)}
 }
 
 // Same implements indexing.Shape. Some versions of Song repeat the analysis's id

@@ -24,26 +24,33 @@ type Source struct {
 	pageSize int
 	states   config.Words
 	fileMode bool
-	// repositories is the JSON that every file document holds under that key.
-	repositories string
+	format   format
+	rules    rules
+	// serverID is empty if every event of the topic is this Song's.
+	serverID string
 }
 
 // New returns the Source of a Song repository.
-func New(repo config.Repository) *Source {
-	entry := rawjson.Open(0).
-		Text("code", repo.Code).
-		Text("organization", repo.Song.Organization).
-		Text("name", repo.Name).
-		Text("type", string(config.Song)).
-		Text("country", repo.Song.Country).
-		Text("url", repo.BaseURL.Text)
-	return &Source{
-		client:       rest.New(repo),
-		pageSize:     int(repo.PaginationSize),
-		states:       repo.Song.IndexableStudyStates,
-		fileMode:     repo.Song.IndexingMode == config.FileMode,
-		repositories: "[" + string(entry.Close()) + "]",
+func New(repo config.Repository, exclusions config.Exclusions) *Source {
+	s := &Source{
+		client:   rest.New(repo),
+		pageSize: int(repo.PaginationSize),
+		states:   repo.Song.IndexableStudyStates,
+		fileMode: repo.Song.IndexingMode == config.FileMode,
+		format:   v5{repositoriesOf(repo, repo.Code, "SONG")},
+		rules:    rulesOf(exclusions),
+		serverID: repo.Song.ServerID,
 	}
+	if repo.Song.DocumentFormat == config.FormatV4 {
+		s.format = v4{repositoriesOf(repo, repo.Song.V4Code, "S3")}
+	}
+	return s
+}
+
+// Ping reports whether Song lists its studies.
+func (s *Source) Ping(ctx context.Context) error {
+	_, err := s.Organizations(ctx)
+	return err
 }
 
 func wordOf(state gjson.Result) config.Word {

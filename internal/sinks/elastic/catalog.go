@@ -24,7 +24,7 @@ func final(doing string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, indexing.ErrForbidden):
-		return fmt.Errorf("%w: %w", indexing.Faultf("the login may not %s; a rebuild needs the privilege manage", doing), indexing.ErrForbidden)
+		return fmt.Errorf("%w: %w", indexing.Faultf("the login may not %s, which needs the privilege manage", doing), indexing.ErrForbidden)
 	case hasKind(err, "snapshot_in_progress_exception"): // A 400 that passes.
 	case refused && slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, r.status),
 		hasKind(err, "illegal_state_exception"):
@@ -52,12 +52,11 @@ func unlessMissing(err error) error {
 
 // Create implements indexing.Catalog.
 func (c *Client) Create(ctx context.Context, index indexing.Index, like indexing.Description) (indexing.Aliases, error) {
-	var d definition
-	if index.Definition != nil && json.Unmarshal(index.Definition, &d) != nil {
-		return nil, indexing.Faultf("the settings or aliases of its mapping file are not a JSON object")
+	d, err := parseDefinition(index.Definition)
+	if err != nil {
+		return nil, &indexing.Fault{Cause: err.Error()}
 	}
-	aliases := indexing.Aliases{}
-	maps.Copy(aliases, d.Aliases)
+	aliases := d.Aliases
 	d.Aliases = nil
 	if err := c.createAs(ctx, index.Name, d); err != nil || index.Definition != nil {
 		return aliases, err
@@ -123,6 +122,11 @@ func (c *Client) changeAliases(ctx context.Context, actions []aliasAction) error
 	return c.change(ctx, esapi.IndicesUpdateAliasesRequest{Body: encode(struct {
 		Actions []aliasAction `json:"actions"`
 	}{actions})})
+}
+
+// Attach implements indexing.Catalog.
+func (c *Client) Attach(ctx context.Context, index string, aliases indexing.Aliases) error {
+	return final("give it an alias", c.changeAliases(ctx, aliasActions("add", index, aliases)))
 }
 
 // Detach implements indexing.Catalog.

@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -21,6 +22,17 @@ type definition struct {
 	Aliases  indexing.Aliases           `json:"aliases,omitempty"`
 	Mappings json.RawMessage            `json:"mappings,omitempty"`
 	Settings map[string]json.RawMessage `json:"settings,omitempty"`
+}
+
+// parseDefinition takes nil for an empty one. Its Aliases are never nil.
+func parseDefinition(text []byte) (d definition, err error) {
+	if text != nil && json.Unmarshal(text, &d) != nil {
+		return d, errors.New("the settings or aliases of its mapping file are not a JSON object")
+	}
+	if d.Aliases == nil {
+		d.Aliases = indexing.Aliases{}
+	}
+	return d, nil
 }
 
 func (d definition) setting(name string) gjson.Result { return gjson.ParseBytes(d.Settings[name]) }

@@ -3,6 +3,7 @@ package elastic
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -62,6 +63,16 @@ func (c *Client) create(ctx context.Context, index indexing.Index) error {
 	request := esapi.IndicesCreateRequest{Index: inPath(index.Name)}
 	if index.Definition != nil {
 		request.Body = bytes.NewReader(index.Definition)
+	}
+	if index.Alias != "" {
+		d, err := parseDefinition(index.Definition)
+		if err != nil {
+			return fmt.Errorf("create it: %w", err)
+		}
+		if d.Aliases[index.Alias] == nil {
+			d.Aliases[index.Alias] = json.RawMessage("{}")
+		}
+		request.Body = encode(d)
 	}
 	_, err := c.do(ctx, request)
 	if err == nil || hasKind(err, "resource_already_exists_exception") {

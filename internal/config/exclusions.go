@@ -1,0 +1,69 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Exclusions list the ids that keep a whole Song analysis out of every index.
+type Exclusions struct {
+	StudyID, Analysis, File, Sample, Specimen, Donor IDs
+}
+
+// IDs is a list of ids, which keep their letter case.
+type IDs []string
+
+// Decode implements envconfig.Decoder. It drops the brackets and quotes of a list
+// that was copied from YAML or JSON, with which an id would silently match nothing.
+func (list *IDs) Decode(value string) error {
+	*list = nil
+	for _, id := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if id = strings.Trim(id, " \t\r[]\"'"); id != "" {
+			*list = append(*list, id)
+		}
+	}
+	return nil
+}
+
+const exclusionPrefix = "MAESTRO_EXCLUSIONRULES_BYID_"
+
+var (
+	exclusionSpelling = regexp.MustCompile(`^MAESTROEXCLUSIONRULESBYID(STUDY|ANALYSIS|FILE|SAMPLE|SPECIMEN|DONOR)(?:ID)?S?\d*$`)
+	springSeparators  = regexp.MustCompile(`[_.\[\]-]`)
+)
+
+// Relaxed returns what all of Spring's spellings of a name have in common.
+func Relaxed(name string) string {
+	return strings.ToUpper(springSeparators.ReplaceAllString(name, ""))
+}
+
+// ExclusionVariable returns the variable of the exclusion rule that a name spells
+// in any of Maestro v4's ways, or "". All spellings of a rule add up.
+func ExclusionVariable(name string) string {
+	match := exclusionSpelling.FindStringSubmatch(Relaxed(name))
+	if match == nil {
+		return ""
+	}
+	return exclusionPrefix + strings.Replace(match[1], "STUDY", "STUDYID", 1)
+}
+
+// gatherExclusions reads the other spellings too, since ignoring one would index what it excludes.
+func (l *loader) gatherExclusions() {
+	for _, name := range slices.Sorted(maps.Keys(l.vars)) {
+		rule := ExclusionVariable(name)
+		if rule == "" {
+			continue
+		}
+		var ids IDs
+		_ = ids.Decode(l.vars[name]) // It takes any text.
+		if at := slices.IndexFunc(ids, func(id string) bool { return strings.ContainsAny(id, " \t;") }); at >= 0 {
+			l.warn(name, "has %q, which is read as one id; put commas between ids", ids[at])
+		}
+		if rule != name {
+			l.known[name], l.vars[rule] = true, l.vars[rule]+","+l.vars[name]
+			l.warn(name, "is an older spelling; its ids are added to %s", rule)
+		}
+	}
+}

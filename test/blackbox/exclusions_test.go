@@ -1,0 +1,91 @@
+package blackbox
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"indexer/internal/demo"
+	"indexer/test/rig"
+)
+
+// excludeOneOfEach sets every rule. Each hits one of the analyses that it returns, and none hits the first.
+func excludeOneOfEach(r *rig.Rig) []demo.Analysis {
+	for rule, ids := range map[string]string{
+		"STUDYID": "SECRET", "ANALYSIS": "none, AN, kept", "FILE": "FI-f2", "SAMPLE": "SA-sa", "SPECIMEN": "SP-sp", "DONOR": "DO-do,KEPT",
+	} {
+		r.Set("EXCLUSIONRULES_BYID_"+rule, ids)
+	}
+	return []demo.Analysis{sampled("KEPT"), demo.NewAnalysis("SECRET", "ST", 2), sampled("AN"), sampled("FI"), sampled("SA"), sampled("SP"), sampled("DO")}
+}
+
+func wantOnlyKept(r *rig.Rig) {
+	r.WantIDs(rig.Analyses, "KEPT")
+	r.WantIDs(rig.Files, "KEPT-f1", "KEPT-f2")
+}
+
+// awaitExcludes returns the exclude jobs of both Song repositories, once they have ended.
+func awaitExcludes(t *testing.T, p *rig.Process) gjson.Result {
+	p.AwaitLog(`(?s)exclude finished.*exclude finished`)
+	found := gjson.Get(p.Want(http.StatusOK, "GET", "/jobs?kind=exclude"), "jobs")
+	want(t, "the states", found.Get("#.state").Raw, `["succeeded","succeeded"]`)
+	return found
+}
+
+func TestNoRouteIndexesWhatIsExcluded(t *testing.T) {
+	r := rig.New(t)
+	r.RequireToken()
+	r.Set("REPOSITORIES_1_SONG_V4_CODE", "collab")
+	analyses := excludeOneOfEach(r)
+	p := r.Start()
+	awaitExcludes(t, p)
+	for _, a := range analyses {
+		r.Publish(rig.SongTopic, r.Song.Put(a), `{"state":"PUBLISHED","analysisId":"`+a.ID+`","studyId":"`+a.Study+`"}`)
+		r.Publish(rig.Requests, `{"repositoryCode":"collab","analysisId":"`+a.ID+`","studyId":"`+a.Study+`"}`)
+		p.Want(http.StatusAccepted, "POST", "/index/repository/collab/organization/"+a.Study+"/id/"+a.ID)
+		p.Want(http.StatusCreated, "POST", "/index/repository/collab/study/"+a.Study+"/analysis/"+a.ID)
+	}
+	// Only the message names the study.
+	r.Publish(rig.SongTopic, `{"state":"PUBLISHED","studyId":"SECRET","analysis":{"analysisId":"X","files":[{"objectId":"X-f1"}]}}`)
+	r.Settle(rig.SongTopic, rig.Requests)
+	wantOnlyKept(r)
+	r.WantLetters(rig.SongTopic)
+
+	r.Put(rig.Analyses, "STRAY", `{"analysisId":"DO","studyId":"STUDY"}`)
+	p.Verify("collab").WantDrift(0, 0, 1, 0)
+	p.Reindex("collab").Want("counts.indexed=1", "counts.removed=1")
+	p.Finish("/rebuild/repository/collab-files?force=true", "").Want("state=succeeded", "counts.indexed=1")
+	wantOnlyKept(r)
+}
+
+func TestANewRuleRemovesWhatIsIndexedWithoutAskingSong(t *testing.T) {
+	for _, format := range []string{"v5", "v4"} {
+		t.Run(format, func(t *testing.T) {
+			r := rig.New(t)
+			if format == "v4" {
+				likeV4(r)
+				withMappings(r, "-v4")
+			}
+			before := r.Start()
+			for _, a := range excludeOneOfEach(r) {
+				r.Publish(rig.SongTopic, r.Song.Put(a))
+			}
+			r.Publish(rig.LyricTopic, demo.NewRecord("SECRET", "AN", `{}`).Event("insert"))
+			r.Settle(rig.SongTopic, rig.LyricTopic)
+			want(t, "the files before the rules", len(r.Docs(rig.Files)), 14)
+
+			// The replica that has no rules is still there, and must leave the jobs alone.
+			r.SongGate.Set(rig.Drop)
+			p := r.Start()
+			want(t, "the removals", awaitExcludes(t, p).Get("#.counts.removed").Raw, "[6,6]")
+			wantOnlyKept(r)
+			r.WantIDs(rig.Clinical, "AN")
+			want(t, "the calls to Song", r.SongGate.Count("studies"), 0)
+
+			r.SongGate.Set(nil)
+			p.Stop()
+			before.Reindex("collab-files").Want("counts.indexed=7")
+		})
+	}
+}
