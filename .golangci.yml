@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, nomsgpack]
+  build-tags: [integration, acceptance, nomsgpack]
 
 linters:
   default: standard

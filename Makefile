@@ -13,16 +13,41 @@ SUITE   := -run "$${RUN:-.}" ./internal/sinks/... ./test/blackbox
 CHAOS_EVENTS ?= 500000
 FUZZ_TIME    ?= 30s
 
-.PHONY: build demo test integration chaos bench fuzz lint
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE     ?= indexer:$(VERSION)
+DIST      ?= dist
+OUT       ?= bin/indexer
+
+.PHONY: build static dist image demo test acceptance integration chaos bench fuzz lint
 
 build:
 	go build -o bin/indexer ./cmd/indexer
+
+static:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o $(OUT) ./cmd/indexer
+
+dist:
+	set -e; for platform in $(PLATFORMS); do \
+		name=indexer-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(MAKE) static VERSION=$(VERSION) OUT=$(DIST)/$$name/indexer; \
+		cp -R README.md .env.example docs mappings deployments $(DIST)/$$name; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && shasum -a 256 indexer-$(VERSION)-*.tar.gz > SHA256SUMS
+
+image:
+	docker build --build-arg VERSION=$(VERSION) -t $(IMAGE) .
 
 demo: build
 	bin/indexer demo
 
 test:
 	$(TEST) $(RACE) ./...
+
+acceptance:
+	$(TEST) -tags acceptance,$(TAGS) -run "$${RUN:-.}" -skip "$${SKIP:-^$$}" -timeout 20m ./test/acceptance $(ACCEPTANCE_FLAGS)
 
 integration:
 ifdef INDEXER_TEST_ENGINE
@@ -49,6 +74,7 @@ fuzz:
 
 lint:
 	go vet ./...
-	go vet -tags integration,$(TAGS) ./...
+	go vet -tags integration,acceptance,$(TAGS) ./...
+	helm lint --strict deployments/helm -f deployments/helm/examples/song-and-lyric.yaml
 	golangci-lint run
 	shellcheck -x .ci/run test/servers/servers.sh

@@ -1,0 +1,175 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/tidwall/gjson"
+
+	"indexer/internal/config"
+	"indexer/test/rig"
+)
+
+func same(t *testing.T, want string, values ...any) {
+	t.Helper()
+	if got := strings.TrimSpace(fmt.Sprintln(values...)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+// manifests returns rendered objects by kind and name.
+func manifests(t *testing.T, rendered string) map[string]gjson.Result {
+	objects := map[string]gjson.Result{}
+	for text := range strings.SplitSeq(strings.TrimPrefix(rendered, "---"), "\n---\n") {
+		asJSON, err := yaml.YAMLToJSON([]byte(text))
+		must(t, err)
+		object := gjson.ParseBytes(asJSON)
+		objects[object.Get("kind").Str+"/"+object.Get("metadata.name").Str] = object
+	}
+	return objects
+}
+
+// A pod is what a kubelet would make of the Deployment: variables, and files under a root.
+type pod struct {
+	t    *testing.T
+	spec gjson.Result
+	vars config.Variables
+	root string
+}
+
+func podOf(t *testing.T, objects map[string]gjson.Result) pod {
+	p := pod{t: t, spec: objects["Deployment/indexer"].Get("spec.template.spec"), vars: config.Variables{}, root: t.TempDir()}
+	container := p.spec.Get("containers.0")
+	for _, name := range container.Get("envFrom.#.configMapRef.name").Array() {
+		for variable, value := range objects["ConfigMap/"+name.Str].Get("data").Map() {
+			p.vars[variable] = value.Str
+		}
+	}
+	for _, variable := range container.Get("env").Array() {
+		p.vars[variable.Get("name").Str] = variable.Get("value").Str
+	}
+	must(t, os.CopyFS(filepath.Join(p.root, "mappings"), os.DirFS(filepath.Join(rig.Root, "mappings")))) // As the image has them.
+	for _, mount := range container.Get("volumeMounts").Array() {
+		volume, dir := p.spec.Get(`volumes.#(name=="`+mount.Get("name").Str+`")`), filepath.Join(p.root, mount.Get("mountPath").Str)
+		must(t, os.MkdirAll(dir, 0o700))
+		for name, content := range objects["ConfigMap/"+volume.Get("configMap.name").Str].Get("data").Map() {
+			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content.Str), 0o600))
+		}
+		for _, secret := range volume.Get("projected.sources.#.secret").Array() {
+			must(t, os.WriteFile(filepath.Join(dir, secret.Get("items.0.path").Str), secretOf(t, secret.Get("name").Str, secret.Get("items.0.key").Str), 0o600))
+		}
+	}
+	return p
+}
+
+// secretOf stands in for the cluster's Secrets. Most hold their own name and key.
+func secretOf(t *testing.T, name, key string) []byte {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	switch filepath.Ext(key) {
+	case ".crt":
+		return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	case ".key":
+		private, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+		must(t, err)
+		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
+	case ".url":
+		return []byte("https://hooks.example/" + name)
+	}
+	return []byte(name + "/" + key + "\n")
+}
+
+// load gives the pod's variables to the service's loader, which must have nothing to say.
+func (p pod) load() config.Config {
+	p.t.Helper()
+	for name, value := range p.vars {
+		if strings.HasSuffix(name, "_FILE") && strings.HasPrefix(value, "/") {
+			p.vars[name] = filepath.Join(p.root, value)
+		}
+	}
+	cfg, warnings, err := config.Load(p.vars)
+	if err != nil || len(warnings) > 0 {
+		p.t.Fatal(err, warnings)
+	}
+	return cfg
+}
+
+func render(t *testing.T, args ...string) map[string]gjson.Result {
+	return manifests(t, run(t, "helm", append([]string{"template", "indexer", "deployments/helm"}, args...)...))
+}
+
+func TestTheDefaultsAreRestrictedAndIgnoreTheDependencies(t *testing.T) {
+	t.Parallel()
+	objects := render(t)
+	p := podOf(t, objects)
+	same(t, "4 false", len(objects), p.load().Kafka.Enabled())
+	rig.WantJSON(t, p.spec.Get("[enableServiceLinks,securityContext.runAsNonRoot,securityContext.seccompProfile.type]").Raw, `[false,true,"RuntimeDefault"]`)
+	rig.WantJSON(t, p.spec.Get("containers.0.[livenessProbe.httpGet.path,readinessProbe.httpGet.path,securityContext]").Raw,
+		`["/health","/health",{"allowPrivilegeEscalation":false,"readOnlyRootFilesystem":true,"capabilities":{"drop":["ALL"]}}]`)
+}
+
+func TestEveryValueReachesTheService(t *testing.T) {
+	t.Parallel()
+	objects := render(t, "-f", "test/acceptance/testdata/every-value.yaml", "--set-file", "mappings.fromFile=mappings/lyric.json")
+	cfg := podOf(t, objects).load()
+	engine, kafka, slack, song, lyric := cfg.Elasticsearch, cfg.Kafka, cfg.Notifications.Slack, cfg.Repositories[1], cfg.Repositories[2]
+	same(t, "DEBUG s/token true portal-", cfg.LoggingLevel, string(cfg.Server.APIToken), cfg.Server.OpenIndexRoutes, cfg.StateIndexPrefix)
+	same(t, "2 true u s/engine 1 true", len(engine.Nodes), engine.Client.Basicauth.Enabled, engine.Client.Basicauth.User, string(engine.Client.Basicauth.Password),
+		len(engine.Client.TLS.Config().Certificates), engine.Client.TLS.Config().RootCAs != nil)
+	same(t, "[a:1 b:2] g requests requests-dlq true 1 SCRAM-SHA-512 k s/kafka", kafka.Brokers, kafka.GroupID, kafka.IndexRequestTopic, kafka.IndexRequestDLQ,
+		kafka.TLS.Enabled, len(kafka.TLS.Config().Certificates), kafka.SASL.Mechanism, kafka.SASL.Username, string(kafka.SASL.Password))
+	same(t, "{[S1 S2] [A] [F] [SA] [SP] [007]} true https://hooks.example/slack #portal bot", cfg.ExclusionRules.ByID, slack.Enabled, string(slack.URL), slack.Channel, slack.Username)
+	same(t, `Ça: "quoted" $(HOME) {{ .x }} files file_centric s/song 1000000 1s 2m0s 0s 24h0m0s true {events events-dlq} {FILE PUBLISHED,SUPPRESSED O NO V4 north first}`,
+		song.Name, song.IndexName, song.IndexAlias, string(song.AuthToken), song.PaginationSize, song.RecordTimeout, song.PageTimeout, song.RetryFor, song.ReconcileEvery,
+		song.Prune, song.Kafka, song.Song)
+	same(t, `{"mappings":{"dynamic":false}} {12345678 true COMPOUND} true`, string(song.IndexDefinition), lyric.Lyric, bytes.Contains(lyric.IndexDefinition, []byte("systemId")))
+
+	rig.WantJSON(t, objects["Ingress/indexer"].Get("spec.[ingressClassName,tls.0.hosts.0,rules.0.http.paths.0.backend.service.name]").Raw, `["nginx","indexer.example","indexer"]`)
+	for kind, selected := range map[string]string{"ServiceMonitor": "Service/indexer", "PodDisruptionBudget": "Deployment/indexer"} {
+		rig.WantJSON(t, objects[kind+"/indexer"].Get("spec.selector.matchLabels").Raw, objects[selected].Get(`metadata.labels.{app\.kubernetes\.io/name,app\.kubernetes\.io/instance}`).Raw)
+	}
+}
+
+func TestAChangedRuleReplacesThePods(t *testing.T) {
+	t.Parallel()
+	const path = "spec.template.metadata.annotations"
+	if before := render(t)["Deployment/indexer"].Get(path).Raw; before == render(t, "--set", "exclusionRules.donor={DO1}")["Deployment/indexer"].Get(path).Raw {
+		t.Errorf("the pods' annotations stay %s", before)
+	}
+}
+
+func TestWrongValuesAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	for change, named := range map[string]string{
+		"repositories[0].baseURL=http://song": "baseURL",
+		"repositories[0].type=lyric":          "lyric",
+		"repositories[0].index=Files":         "index",
+		"repositories[1].code=collab":         "twice",
+		"repositories[0].mapping=mine":        "mine",
+		"exclusionRules.donors={DO1}":         "donors",
+		"apiToken=in-plain-text":              "apiToken",
+		"ingress.enabled=true":                "ingress.host",
+	} {
+		out, err := try(t, "helm", "template", "deployments/helm", "-f", "deployments/helm/examples/song-and-lyric.yaml", "--set", change)
+		if err == nil {
+			t.Errorf("%s is accepted", change)
+		}
+		wantText(t, out, "Error", named)
+	}
+}
+
+func TestFalseIsNotTakenForUnset(t *testing.T) {
+	t.Parallel()
+	p := podOf(t, render(t, "-f", "deployments/helm/examples/song-and-lyric.yaml", "--set", "repositories[1].lyric.validDataOnly=false"))
+	same(t, "false", p.vars["MAESTRO_REPOSITORIES_1_LYRIC_VALID_DATA_ONLY"])
+}
