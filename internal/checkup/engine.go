@@ -142,8 +142,8 @@ func (s Subject) shapes(ctx context.Context, n *notes, index string) {
 	}
 	code := sharing[0].Code
 	if len(foreign) > 0 {
-		n.add(Warning, "check TYPE, SONG_INDEXING_MODE and INDEX_NAME; if the documents are not wanted, run: indexer index "+code+" --prune",
-			"%d of %d sampled documents have a foreign shape, such as %q; they may be Maestro v4's, or another program's, and no event removes them",
+		n.add(Warning, "check TYPE, SONG_INDEXING_MODE, SONG_DOCUMENT_FORMAT and INDEX_NAME; if the documents are not wanted, run: indexer index "+code+" --prune",
+			"%d of %d sampled documents have a foreign shape, such as %q; they may be another Maestro version's, or another program's, and no event removes them",
 			len(foreign), seen, foreign[0])
 	}
 	if len(copies) > 0 {

@@ -135,9 +135,8 @@ func TestEveryValueReachesTheService(t *testing.T) {
 	same(t, `{"mappings":{"dynamic":false}} {12345678 true COMPOUND} true`, string(song.IndexDefinition), lyric.Lyric, bytes.Contains(lyric.IndexDefinition, []byte("systemId")))
 
 	rig.WantJSON(t, objects["Ingress/indexer"].Get("spec.[ingressClassName,tls.0.hosts.0,rules.0.http.paths.0.backend.service.name]").Raw, `["nginx","indexer.example","indexer"]`)
-	for kind, selected := range map[string]string{"ServiceMonitor": "Service/indexer", "PodDisruptionBudget": "Deployment/indexer"} {
-		rig.WantJSON(t, objects[kind+"/indexer"].Get("spec.selector.matchLabels").Raw, objects[selected].Get(`metadata.labels.{app\.kubernetes\.io/name,app\.kubernetes\.io/instance}`).Raw)
-	}
+	rig.WantJSON(t, objects["PodDisruptionBudget/indexer"].Get("spec.selector").Raw, objects["Deployment/indexer"].Get("spec.selector").Raw)
+	rig.WantJSON(t, objects["ServiceMonitor/indexer"].Get("spec.[selector.matchLabels,endpoints.0.port]").Raw, objects["Service/indexer"].Get("spec.[selector,ports.0.name]").Raw)
 }
 
 func TestAChangedRuleReplacesThePods(t *testing.T) {
