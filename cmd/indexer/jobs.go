@@ -111,6 +111,7 @@ func withCore(cmd *cobra.Command, run func(*core, *terminal.Screen, []string) er
 }
 
 func (c *core) runJob(cmd *cobra.Command, screen *terminal.Screen, task jobs.Task) error {
+	defer c.slack.Flush(cmd.Context())
 	job, err := c.queue.RunHere(cmd.Context(), task, func(job jobs.Job) { screen.Progress(job.Progress) })
 	if err == nil {
 		err = screen.Job(job.View())

@@ -58,9 +58,7 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 		group.Go(func() error { return consumer.Run(ctx) })
 	}
 	api.Monitor = monitor.New(watched)
-	if c.cfg.Notifications.Slack.Enabled {
-		group.Go(func() error { c.slack.Run(ctx); return nil })
-	}
+	group.Go(func() error { c.slack.Run(ctx); return nil })
 	for _, repo := range c.repositories {
 		group.Go(func() error { c.indexer.Prepare(ctx, repo); return nil })
 	}

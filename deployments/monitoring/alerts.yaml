@@ -3,8 +3,9 @@
 groups:
   - name: indexer
     rules:
+      # It ends when a replica answers, or after three days. A rule on your own job's "up" has no such end.
       - alert: IndexerDown
-        expr: count by (namespace, job) (last_over_time(indexer_build_info[6h])) unless count by (namespace, job) (indexer_build_info)
+        expr: count by (namespace, job) (last_over_time(indexer_build_info[3d])) unless count by (namespace, job) (indexer_build_info)
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -32,14 +33,15 @@ groups:
         annotations:
           summary: The group is {{ $value | humanize }} messages behind on {{ $labels.topic }}, and falling back.
 
+      # A lag that stands still may be only the marker of a transaction.
       - alert: IndexerTopicIsStuck
         expr: |
-          max by (namespace, job, topic) (min_over_time(indexer_lag_messages[10m])) > 0
+          max by (namespace, job, topic) (delta(indexer_lag_messages[10m])) > 0
           and sum by (namespace, job, topic) (increase(indexer_records_total[10m])) == 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Messages wait on {{ $labels.topic }}, and no replica has handled one in ten minutes.
+          summary: Messages pile up on {{ $labels.topic }}, and no replica has handled one in ten minutes.
 
       - alert: IndexerDeadLetters
         expr: sum by (namespace, job, repository, topic) (increase(indexer_dead_letters_total[15m])) > 0

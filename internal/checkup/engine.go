@@ -52,6 +52,10 @@ func (s Subject) engine(ctx context.Context) []Finding {
 			s.shapes(ctx, n, cfg.IndexName)
 		}
 		checked[cfg.IndexName] = true
+		if alias := cfg.IndexAlias; alias != "" && !checked[alias] {
+			n.subject, checked[alias] = "alias "+alias, true
+			s.alias(ctx, n, alias)
+		}
 		n.subject = "mapping of " + cfg.Code
 		s.mapping(ctx, n, number)
 	}
@@ -75,6 +79,18 @@ func (s Subject) usable(ctx context.Context, n *notes, name string) bool {
 		return true
 	}
 	return false
+}
+
+func (s Subject) alias(ctx context.Context, n *notes, alias string) {
+	switch foreign, err := s.Repositories.Foreign(ctx, alias, s.Engine.Names); {
+	case err != nil:
+		n.add(Failed, "", "%v", err)
+	case len(foreign) > 0:
+		n.add(Warning, "take the alias off that index, unless another deployment keeps it",
+			"also leads to an index that no repository keeps (%s), where withdrawn records stay searchable", strings.Join(foreign, ", "))
+	default:
+		n.add(OK, "", "leads to no other index than those of the repositories")
+	}
 }
 
 // mapping tries the mapping, and the mapping file, on a document that the repository would have written.

@@ -77,7 +77,7 @@ func failure(err error) (int, reply) {
 	switch {
 	case errors.Is(err, jobs.ErrUnknownJob):
 		status = http.StatusNotFound
-	case errors.Is(err, jobs.ErrFinished), errors.Is(err, jobs.ErrRefresh), errors.Is(err, jobs.ErrRebuilding):
+	case errors.Is(err, jobs.ErrFinished), errors.Is(err, jobs.ErrMustFinish), errors.Is(err, jobs.ErrRebuilding):
 		status = http.StatusConflict
 	case errors.Is(err, jobs.ErrFull):
 		status = http.StatusTooManyRequests

@@ -55,7 +55,7 @@ func (p *pass) account(ctx context.Context, updates []Update, results []Result) 
 
 func (p *pass) describe(u *Update) []any {
 	if p.via.Route != ViaKafka {
-		return []any{"id", u.ID, "via", p.via.Route}
+		return []any{"id", u.ShortID(), "via", p.via.Route}
 	}
-	return []any{"id", u.ID, "via", p.via.Route, "topic", p.via.Topic, "partition", p.via.Partition, "offset", u.Offset}
+	return []any{"id", u.ShortID(), "via", p.via.Route, "topic", p.via.Topic, "partition", p.via.Partition, "offset", u.Offset}
 }

@@ -14,8 +14,8 @@ type Catalog interface {
 	// aliases of the definition, and does not attach them. If neither a definition
 	// nor a template has a mapping, the index is like another, but for a template's settings.
 	Create(ctx context.Context, index Index, like Description) (Aliases, error)
-	// Attach gives an index aliases.
-	Attach(ctx context.Context, index string, aliases Aliases) error
+	// Attach gives a concrete index the Alias of another, with the settings that its Definition has for that.
+	Attach(ctx context.Context, concrete string, like Index) error
 	// Detach takes aliases off an index.
 	Detach(ctx context.Context, index string, aliases Aliases) error
 	// Mark returns the present point in an index's history of writes.

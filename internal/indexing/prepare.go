@@ -39,12 +39,12 @@ func (x *Indexer) attachAlias(ctx context.Context, p *pass) error {
 	return p.engine.wait(ctx, p.index.Name, func() error {
 		index, err := x.o.Catalog.Describe(ctx, p.index.Name)
 		if err == nil && !index.answersTo(p.index.Alias) {
-			err = x.o.Catalog.Attach(ctx, index.Name, Aliases{p.index.Alias: nil})
+			err = x.o.Catalog.Attach(ctx, index.Name, p.index)
 		}
 		if err != nil {
 			return err
 		}
-		foreign, err := x.foreignNames(ctx, p.index.Alias)
+		foreign, err := x.o.Repositories.Foreign(ctx, p.index.Alias, x.o.Sink.Names)
 		if len(foreign) > 0 {
 			p.log.Warn("the alias also leads to an index that this service does not keep, where withdrawn records stay searchable",
 				"alias", p.index.Alias, "names", foreign)
@@ -53,14 +53,14 @@ func (x *Indexer) attachAlias(ctx context.Context, p *pass) error {
 	})
 }
 
-// foreignNames returns the names of the indices behind an alias that no repository writes to.
-func (x *Indexer) foreignNames(ctx context.Context, alias string) ([]string, error) {
-	foreign, err := x.o.Sink.Names(ctx, alias)
+// Foreign returns the names of the indices behind an alias that no repository writes to. It takes a Sink's Names.
+func (all Repositories) Foreign(ctx context.Context, alias string, names func(context.Context, string) ([]string, error)) ([]string, error) {
+	foreign, err := names(ctx, alias)
 	if err != nil {
 		return nil, err
 	}
-	for _, repo := range x.o.Repositories {
-		own, err := x.o.Sink.Names(ctx, repo.Index.Name)
+	for _, repo := range all {
+		own, err := names(ctx, repo.Index.Name)
 		if err != nil {
 			return nil, err
 		}

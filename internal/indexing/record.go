@@ -24,6 +24,9 @@ func (r Record) Size() (size int) {
 	return size
 }
 
+// ShortID returns the id for a log. That of an Unusable record may have any length.
+func (r Record) ShortID() string { return r.ID[:min(len(r.ID), maxNameBytes)] }
+
 // wanted returns the documents that the index should hold.
 func (r Record) wanted() []Document {
 	if r.State != Live {

@@ -74,12 +74,16 @@ func (l *listing) writeAll(ctx context.Context, run Run) error {
 
 // writeAt writes states that were read after the moment of a stamp.
 func (p *pass) writeAt(ctx context.Context, stamp Stamp, records []Record) ([]Result, error) {
-	ctx, release := outage.WithGrace(ctx, jobGrace)
-	defer release()
 	updates := make([]Update, len(records))
 	for i, record := range records {
 		updates[i] = Update{Record: record, Kind: Listing, Stamp: record.State.breakTie(stamp)}
 	}
+	return p.applyInJob(ctx, updates)
+}
+
+func (p *pass) applyInJob(ctx context.Context, updates []Update) ([]Result, error) {
+	ctx, release := outage.WithGrace(ctx, jobGrace)
+	defer release()
 	return p.apply(ctx, updates)
 }
 

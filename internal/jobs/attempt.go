@@ -29,7 +29,7 @@ var (
 type attempt struct {
 	*Queue
 	watch func(Job)
-	// owned is set if the job is to end with the process, and not to pass to another. Its caller reports its end.
+	// owned is set if the job is to end with the process, and not to pass to another.
 	owned bool
 
 	tally *indexing.Tally
@@ -43,8 +43,7 @@ type attempt struct {
 // see sees a job through: to its end, to another replica's takeover, or to the process's stop.
 func (a *attempt) see(ctx context.Context) (Job, error) {
 	job := a.job
-	log := a.Log.With("job", job.ID, "repository", job.Repository, "organization", job.Organization)
-	log.Info(string(job.Kind)+" started", "attempt", job.Attempts)
+	a.logOf(job).Info(string(job.Kind)+" started", "attempt", job.Attempts)
 
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -71,9 +70,6 @@ func (a *attempt) see(ctx context.Context) (Job, error) {
 	})
 	if err == nil && a.job.State.Finished() {
 		a.OnEnd(a.job)
-	}
-	if !a.owned {
-		logEnd(log, a.job, err)
 	}
 	return a.job, err
 }
@@ -164,8 +160,12 @@ func (a *attempt) reread(ctx context.Context, store Store) error {
 	return ErrChanged
 }
 
-func logEnd(log *slog.Logger, job Job, err error) {
-	kind := string(job.Kind)
+func (q *Queue) logOf(job Job) *slog.Logger {
+	return q.Log.With("job", job.ID, "repository", job.Repository, "organization", job.Organization)
+}
+
+func (q *Queue) logEnd(job Job, err error) {
+	log, kind := q.logOf(job), string(job.Kind)
 	switch {
 	case errors.Is(err, errTakenOver):
 		log.Info(kind + " taken over by another replica")

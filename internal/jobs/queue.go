@@ -18,7 +18,7 @@ var (
 	ErrFull       = errors.New("too many jobs are queued")
 	ErrUnknownJob = errors.New("there is no such job; finished jobs are kept for seven days")
 	ErrFinished   = errors.New("the job has already ended")
-	ErrRefresh    = errors.New("a refresh cannot be cancelled, as it may carry a deletion that has been acknowledged")
+	ErrMustFinish = errors.New("cannot be cancelled")
 	ErrStopping   = errors.New("this replica is stopping, and another will finish the job")
 )
 
@@ -61,20 +61,16 @@ func (q *Queue) target(kind Kind, code string) string {
 	case Refresh:
 		return "Refresh/" + target // No index has a capital in its name.
 	case Exclude:
-		// During a rollout, a replica that has other rules must not take it.
-		return "Exclude/" + q.Repositories[code].Exclusion.Digest + "/" + target
+		return "Exclude/" + target // Releases that lack this kind do not look here.
 	}
 	return target
 }
 
 // targets returns those of one repository, or for the empty code all of this deployment's.
 func (q *Queue) targets(code string) (targets []string) {
-	for c, repo := range q.Repositories {
-		if code != "" && code != c {
-			continue
-		}
-		if targets = append(targets, q.target(Reindex, c), q.target(Refresh, c)); repo.Exclusion != nil {
-			targets = append(targets, q.target(Exclude, c))
+	for c := range q.Repositories {
+		if code == "" || code == c {
+			targets = append(targets, q.target(Reindex, c), q.target(Refresh, c), q.target(Exclude, c))
 		}
 	}
 	if code == "" && q.Topics != nil {
@@ -162,8 +158,11 @@ func (q *Queue) Cancel(ctx context.Context, id string) (job Job, err error) {
 			if job.State.Finished() {
 				return ErrFinished
 			}
-			if job.Kind == Refresh {
-				return ErrRefresh
+			switch job.Kind {
+			case Refresh:
+				return fmt.Errorf("a refresh %w, as it may carry a deletion that has been acknowledged", ErrMustFinish)
+			case Exclude:
+				return fmt.Errorf("an exclude %w, as excluded records would stay searchable", ErrMustFinish)
 			}
 			if job.CancelRequested = true; job.Attempts == 0 {
 				job.finish(Cancelled)
@@ -198,7 +197,7 @@ func (q *Queue) withStore(ctx context.Context, patience outage.Patience, op func
 		if err == nil {
 			err = op(store)
 		}
-		answers := []error{ErrFull, ErrUnknownJob, ErrFinished, ErrRefresh, ErrRebuilding, errTakenOver}
+		answers := []error{ErrFull, ErrUnknownJob, ErrFinished, ErrMustFinish, ErrRebuilding, errTakenOver}
 		if answered = slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }); answered {
 			return outage.Final(err)
 		}

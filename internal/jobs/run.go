@@ -48,12 +48,16 @@ func (q *Queue) Run(ctx context.Context) {
 // RunHere stores a job and runs it in this process, which needs no Run. The end
 // of ctx cancels the job. watch is shown each version that is stored.
 func (q *Queue) RunHere(ctx context.Context, task Task, watch func(Job)) (Job, error) {
+	return q.runHere(ctx, task, q.Prompt, watch)
+}
+
+func (q *Queue) runHere(ctx context.Context, task Task, patience outage.Patience, watch func(Job)) (Job, error) {
 	job, err := q.newJob(ctx, Order{Task: task, Stamp: indexing.StampAt(time.Now())})
 	if err != nil {
 		return Job{}, err
 	}
 	job.claim()
-	err = q.withStore(ctx, q.Prompt, func(store Store) error {
+	err = q.withStore(ctx, patience, func(store Store) error {
 		if err := q.create(ctx, store, job); err != nil {
 			return err
 		}
@@ -132,7 +136,7 @@ func (r *runner) start(ctx context.Context, job Job) {
 	defer r.mu.Unlock()
 	r.running[job.ID] = job.Target
 	r.workers.Go(func() {
-		_, _ = (&attempt{Queue: r.Queue, job: job, watch: func(Job) {}}).see(ctx) // It logs its end.
+		r.logEnd((&attempt{Queue: r.Queue, job: job, watch: func(Job) {}}).see(ctx))
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		delete(r.running, job.ID)

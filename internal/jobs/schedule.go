@@ -14,6 +14,8 @@ const (
 	expireEvery  = time.Hour
 	// sweepEvery is how late an old index may be deleted.
 	sweepEvery = 10 * time.Second
+	// rolloutWithin is how long the last old replica may outlive the start of the last new one.
+	rolloutWithin = 5 * time.Minute
 )
 
 // schedule orders a reindex for each period of the clock. Every replica does,
@@ -37,12 +39,19 @@ func (q *Queue) schedule(ctx context.Context, repo *indexing.Repository) {
 	}
 }
 
-// enforceRules orders the removal of what is excluded. Each start does, since in a
-// rollout the replicas that have the old rules go on indexing until the last is replaced.
+// enforceRules removes what is excluded. The job runs here, since other replicas may have other
+// rules. In a rollout those go on indexing for a while, so it runs again when they are gone.
 func (q *Queue) enforceRules(ctx context.Context, repo *indexing.Repository) {
-	err := q.Submit(ctx, Order{Task: Task{Kind: Exclude, Repository: repo.Code}, Stamp: indexing.StampAt(time.Now())})
-	if err != nil && ctx.Err() == nil {
-		q.Log.Error("excluded records may still be indexed; reindex the repository", "repository", repo.Code, "reason", err)
+	for _, pause := range []time.Duration{0, rolloutWithin} {
+		if !outage.Sleep(ctx, pause) {
+			return
+		}
+		job, err := q.runHere(ctx, Task{Kind: Exclude, Repository: repo.Code}, outage.Patience{}, func(Job) {})
+		if job.ID != "" {
+			q.logEnd(job, err)
+		} else if ctx.Err() == nil {
+			q.Log.Error("excluded records may still be indexed; reindex the repository", "repository", repo.Code, "reason", err)
+		}
 	}
 }
 

@@ -102,6 +102,15 @@ type TopicState struct {
 
 // Inspect describes every topic, and creates none. Its error is the broker's.
 func (t *Topics) Inspect(ctx context.Context) ([]TopicState, error) {
+	return t.inspect(ctx, func(r reader, spans []span) ([]span, error) { return r.unread(ctx, t.Group(), spans) })
+}
+
+// Glance is an Inspect that reads no message, which can take seconds. So it counts a transaction's marker as one.
+func (t *Topics) Glance(ctx context.Context) ([]TopicState, error) {
+	return t.inspect(ctx, func(r reader, spans []span) ([]span, error) { return r.uncommitted(t.Group(), spans) })
+}
+
+func (t *Topics) inspect(ctx context.Context, backlog func(reader, []span) ([]span, error)) ([]TopicState, error) {
 	routes := t.o.allRoutes()
 	consumed := namesOf(routes, consumedTopic)
 	return withReader(ctx, t.o.Kafka, func(r reader) (states []TopicState, _ error) {
@@ -109,7 +118,7 @@ func (t *Topics) Inspect(ctx context.Context) ([]TopicState, error) {
 			spans, err := r.spans(name)
 			state := TopicState{Name: name, DeadLetter: !slices.Contains(consumed, name), Partitions: len(spans)}
 			if err == nil && !state.DeadLetter {
-				spans, err = r.uncommitted(t.Group(), spans)
+				spans, err = backlog(r, spans)
 			}
 			for _, s := range spans {
 				state.Messages += s.end - s.from

@@ -80,7 +80,7 @@ func (s *share) followUp(ctx context.Context, queue Submitter, letters *mailbag)
 	for i, result := range s.results {
 		if result.Status == indexing.Failed {
 			l := letters.add(s.causes[i], s.deadLetterTopic, s.repo.Code, result.Err)
-			l.record = s.updates[i].ID
+			l.record = s.updates[i].ShortID()
 			if !s.updates[i].Undated {
 				l.stamp = s.updates[i].Stamp
 			}

@@ -14,9 +14,15 @@ type remark struct {
 	urgent  bool
 }
 
+const settingsElsewhere = "gives v4 settings that are not translated, perhaps exclusion rules; write them as variables, and take this one out"
+
+// javaProperty finds a setting among the options of a JVM.
+var javaProperty = regexp.MustCompile(`(-D|--)(maestro|spring)\.`)
+
 // remarks are tried in order, and the last matches any name.
 var remarks = []remark{
-	{regexp.MustCompile(`^MAESTROEXCLUSION`), "is no rule that this service knows; the rules are STUDYID, ANALYSIS, FILE, SAMPLE, SPECIMEN and DONOR", true},
+	{regexp.MustCompile(`^SPRING(APPLICATIONJSON|CONFIG|CLOUDCONFIG|CLOUDVAULT)`), settingsElsewhere, true},
+	{regexp.MustCompile(`EXCLUSION`), "is no rule that this service knows; the rules are MAESTRO_EXCLUSIONRULES_BYID_STUDYID, ANALYSIS, FILE, SAMPLE, SPECIMEN and DONOR", true},
 	{regexp.MustCompile(`^MAESTROREPOSITORIES\d+(CODE|NAME)$`), "belongs to a repository that has no URL", true},
 	{regexp.MustCompile(`^SPRING.*KAFKA.*(SSL|SASL|SECURITY|JAAS)`), "has to be set by hand, as MAESTRO_KAFKA_TLS_... or MAESTRO_KAFKA_SASL_...", true},
 	{regexp.MustCompile(`^MAESTROFAILURELOG`), "failures go to the dead-letter topics, to GET /jobs and to the log", false},
@@ -37,6 +43,9 @@ func (t *translation) leftovers() {
 	t.say("POST /convert does not exist, and the \"repositories\" of one file are not merged across Song servers.")
 	for _, name := range t.v4.unread() {
 		r := remarks[slices.IndexFunc(remarks, func(r remark) bool { return r.pattern.MatchString(config.Relaxed(name)) })]
+		if javaProperty.MatchString(t.v4.vars[name]) {
+			r = remark{text: settingsElsewhere, urgent: true}
+		}
 		if t.say("%s: %s", name, r.text); r.urgent {
 			t.v4.problem("%s %s", name, r.text)
 		}

@@ -96,16 +96,19 @@ func TestBothIndicesAnswerToTheOneCode(t *testing.T) {
 
 func TestWhatNeedsAPersonIsAnError(t *testing.T) {
 	for pair, cause := range map[string]string{
-		"MAESTRO_REPOSITORIES_0_URL=":                                "not Maestro v4's",
-		"MAESTRO_REPOSITORIES_0_URL=song":                            "BASE_URL must be a URL",
-		"maestro.repositories.0.code=b":                              "differ",
-		"MAESTRO_REPOSITORIES_0_NAME=${hunter2}":                     "MAESTRO_REPOSITORIES_0_NAME has a ${...}",
-		"MAESTRO_REPOSITORIES_0_NAME=${MAESTRO_REPOSITORIES_0_NAME}": "has a ${...}",
-		"MAESTRO_REPOSITORIES_1_CODE=b":                              "has no URL",
-		"MAESTRO_EXCLUSIONRULES_BYID_PATIENT=hunter2":                "no rule",
-		"MAESTRO_DISABLEINDEXING=true":                               "/convert",
-		"MAESTRO_ELASTICSEARCH_INDEXES_FILECENTRIC_ENABLED=nope":     "true or false",
-		"SPRING_KAFKA_PROPERTIES_SASL_JAAS_CONFIG=hunter2":           "MAESTRO_KAFKA_SASL_",
+		"MAESTRO_REPOSITORIES_0_URL=":                                          "not Maestro v4's",
+		"MAESTRO_REPOSITORIES_0_URL=song":                                      "BASE_URL must be a URL",
+		"maestro.repositories.0.code=b":                                        "differ",
+		"MAESTRO_REPOSITORIES_0_NAME=${hunter2}":                               "MAESTRO_REPOSITORIES_0_NAME has a ${...}",
+		"MAESTRO_REPOSITORIES_0_NAME=${MAESTRO_REPOSITORIES_0_NAME}":           "has a ${...}",
+		"MAESTRO_REPOSITORIES_1_CODE=b":                                        "has no URL",
+		"MAESTRO_EXCLUSIONRULES_BYID_PATIENT=hunter2":                          "no rule",
+		"EXCLUSIONRULES_BYID_STUDYID=hunter2":                                  "no rule",
+		`SPRING_APPLICATION_JSON={"maestro":"hunter2"}`:                        "not translated",
+		"JAVA_TOOL_OPTIONS=-Xmx1g -Dmaestro.exclusionRules.byId.donor=hunter2": "not translated",
+		"MAESTRO_DISABLEINDEXING=true":                                         "/convert",
+		"MAESTRO_ELASTICSEARCH_INDEXES_FILECENTRIC_ENABLED=nope":               "true or false",
+		"SPRING_KAFKA_PROPERTIES_SASL_JAAS_CONFIG=hunter2":                     "MAESTRO_KAFKA_SASL_",
 	} {
 		if _, err := migrate.Env(v4(pair)); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v, want %q", pair, err, cause)

@@ -26,7 +26,7 @@ type Pinger interface {
 // Topics describes the service's topics. It is a *messaging.Topics.
 type Topics interface {
 	Routes() []messaging.Route
-	Inspect(ctx context.Context) ([]messaging.TopicState, error)
+	Glance(ctx context.Context) ([]messaging.TopicState, error)
 }
 
 // A Queue knows the jobs of all replicas. It is a *jobs.Queue.
@@ -69,7 +69,7 @@ func New(o Options) *Monitor {
 		m.repositories = append(m.repositories, pingProbe(o.Repositories[code].Source.Ping, 10*time.Second))
 	}
 	if o.Topics != nil {
-		m.routes, m.topics = o.Topics.Routes(), &probe[[]messaging.TopicState]{ask: o.Topics.Inspect, keep: 2 * time.Second}
+		m.routes, m.topics = o.Topics.Routes(), &probe[[]messaging.TopicState]{ask: o.Topics.Glance, keep: 2 * time.Second}
 	}
 	return m
 }

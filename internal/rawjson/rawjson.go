@@ -90,16 +90,17 @@ func Pick(object gjson.Result, fields ...Field) {
 	})
 }
 
-// Any reports whether a test holds for some value at a path. The path leads through arrays, and its keys match in any letter case.
-func Any(value gjson.Result, path []string, test func(gjson.Result) bool) (found bool) {
-	if len(path) == 0 && !value.IsArray() {
+// Any reports whether a test holds for some value at a dotted path, which leads through arrays.
+func Any(value gjson.Result, path string, sameKey func(a, b string) bool, test func(gjson.Result) bool) (found bool) {
+	if path == "" && !value.IsArray() {
 		return test(value)
 	}
+	first, rest, _ := strings.Cut(path, ".")
 	value.ForEach(func(key, inner gjson.Result) bool {
 		if value.IsArray() {
-			found = Any(inner, path, test)
-		} else if strings.EqualFold(key.Str, path[0]) {
-			found = Any(inner, path[1:], test)
+			found = Any(inner, path, sameKey, test)
+		} else if sameKey(key.Str, first) {
+			found = Any(inner, rest, sameKey, test)
 		}
 		return !found
 	})

@@ -36,7 +36,7 @@ type Notifier struct {
 	pending digest
 }
 
-// New returns a Notifier. Nothing is posted before Run.
+// New returns a Notifier. Only Run and Flush post, and only if it is enabled.
 func New(cfg config.Slack, replica string, log *slog.Logger) *Notifier {
 	return &Notifier{cfg: cfg, replica: replica, log: log, http: resty.New().SetTimeout(postTimeout), wake: make(chan struct{}, 1)}
 }
@@ -61,6 +61,9 @@ func (n *Notifier) JobEnded(job jobs.Job) {
 }
 
 func (n *Notifier) note(news item) {
+	if !n.cfg.Enabled {
+		return
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.pending.add(news)
@@ -78,21 +81,21 @@ func (n *Notifier) nudge() {
 func (n *Notifier) Run(ctx context.Context) {
 	posting, release := outage.WithGrace(ctx, postTimeout)
 	defer release()
-	defer n.flush(posting)
+	defer n.Flush(posting)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-n.wake:
 		}
-		if n.flush(posting); !outage.Sleep(ctx, pause) {
+		if n.Flush(posting); !outage.Sleep(ctx, pause) {
 			return
 		}
 	}
 }
 
-// flush keeps what it could not post for the next time.
-func (n *Notifier) flush(ctx context.Context) {
+// Flush posts the news at once, and keeps for the next time what it could not.
+func (n *Notifier) Flush(ctx context.Context) {
 	n.mu.Lock()
 	news := n.pending
 	n.pending = digest{}
@@ -101,7 +104,7 @@ func (n *Notifier) flush(ctx context.Context) {
 		return
 	}
 	if err := n.post(ctx, news.text(n.replica)); err != nil {
-		n.log.Warn("Slack did not take a notification, which is kept for the next", "reason", err)
+		n.log.Warn("Slack did not take a notification", "reason", err)
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		news.merge(n.pending)

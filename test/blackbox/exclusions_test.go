@@ -89,3 +89,37 @@ func TestANewRuleRemovesWhatIsIndexedWithoutAskingSong(t *testing.T) {
 		})
 	}
 }
+
+func TestAnExcludeSparesALaterStateThatIsClean(t *testing.T) {
+	r := rig.New(t)
+	before := r.Start()
+	r.Deliver(rig.SongTopic, r.Song.Put(sampled("A")))
+	before.Stop()
+	corrected := sent(0, 0, r.Song.Put(analysis("A", 2)))
+
+	r.Set("EXCLUSIONRULES_BYID_DONOR", "A-do")
+	awaitExcludes(t, r.Start())
+	r.WantIDs(rig.Files)
+	r.Produce(rig.SongTopic, corrected)
+	r.Settle(rig.SongTopic)
+	r.WantIDs(rig.Analyses, "A")
+	r.WantIDs(rig.Files, "A-f1", "A-f2")
+}
+
+func TestAnExcludeKnowsEachShapeThatMaestroHasLeft(t *testing.T) {
+	r := rig.New(t)
+	likeV4(r)
+	r.Set("EXCLUSIONRULES_BYID_ANALYSIS", "BAD")
+	r.Set("EXCLUSIONRULES_BYID_FILE", "hit")
+	r.Put(rig.Files, "hit", `{"object_id":"hit","analysis":{"analysis_id":"A"}}`)
+	for range 3 {
+		r.Put(rig.Files, "rewritten", `{"object_id":"rewritten","analysis":{"analysis_id":"A"}}`)
+	}
+	r.Put(rig.Files, "v5", `{"object_id":"v5","analysis":{"analysisId":"BAD"}}`)
+	r.Put(rig.Files, "lifted", `{"object_id":"lifted","analysis_id":"BAD","analysisId":"BAD","Object_ID":"hit","analysis":{"analysis_id":"B"}}`)
+	r.Put(rig.Analyses, "generated", `{"analysisId":"BAD","analysis":{}}`)
+	r.Put(rig.Analyses, "B", `{"analysis_id":"B","object_id":"hit","analysis":{"analysisId":"BAD"}}`)
+	awaitExcludes(t, r.Start())
+	r.WantIDs(rig.Files, "lifted")
+	r.WantIDs(rig.Analyses, "B")
+}

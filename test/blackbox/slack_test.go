@@ -66,3 +66,15 @@ func TestSlackBeingDownLosesNoNewsAndShowsNoSecret(t *testing.T) {
 	wantText(t, (<-posts).Get("text").Str, "(2 times)")
 	wantNoText(t, p.Log(), "hook-secret")
 }
+
+func TestACommandPostsItsDriftOnlyIfSlackIsEnabled(t *testing.T) {
+	r := rig.New(t)
+	withoutKafka(r)
+	_, posts := withSlack(t, r)
+	r.Lyric.Put(donor("A"))
+	for _, enabled := range []string{"true", "false"} {
+		r.Set("NOTIFICATIONS_SLACK_ENABLED", enabled)
+		code, _ := r.Command("verify", "clinical")
+		want(t, "the exit code and the posts", [2]int{code, len(posts)}, [2]int{1, 1})
+	}
+}

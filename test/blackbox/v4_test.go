@@ -116,7 +116,13 @@ func TestSongsThatShareATopicTakeTheirOwnEvents(t *testing.T) {
 		from("south", analysis("N", 1).In("SUPPRESSED")), `{"analysisId":"S","state":"SUPPRESSED"}`)
 	r.WantIDs(rig.Analyses, "N")
 	r.WantIDs(rig.Files, "S-f1")
-	r.WantLetters(rig.SongTopic, "no songServerId")
+	r.WantLetters(rig.SongTopic, "no songServerId, and studyId")
+
+	r.Deliver(rig.SongTopic, from("", analysis("S", 1).In("SUPPRESSED")))
+	r.WantIDs(rig.Files, "S-f1") // Song does not know it, so it may be another's.
+	r.Song.Put(analysis("S", 1).In("SUPPRESSED"))
+	r.Deliver(rig.SongTopic, from("", analysis("S", 1).In("SUPPRESSED")))
+	r.WantIDs(rig.Files)
 	wantText(t, p.Log(), `its songServerId is \"west\"`)
 }
 
@@ -127,9 +133,20 @@ func TestTheAliasIsGivenToANewIndexAndToOneThatExists(t *testing.T) {
 	for n, alias := range []string{"analysis_centric", "file_centric", "donors"} {
 		r.Set(fmt.Sprintf("REPOSITORIES_%d_INDEX_ALIAS", n), r.Name(alias))
 	}
+	const filter = `{"filter":{"exists":{"field":"studyId"}}}`
+	r.Set("REPOSITORIES_0_INDEX_MAPPING_FILE", r.File(`{"aliases":{"`+r.Name("analysis_centric")+`":`+filter+`}}`))
+	r.RequireToken()
 	p := r.Start()
-	r.Deliver(rig.SongTopic, analysis("A", 1).Event())
-	r.WantIDs("analysis_centric", "A")
+	r.Deliver(rig.SongTopic, r.Song.Put(analysis("A", 1)))
+	wantAlias := func() {
+		r.WantIDs("analysis_centric", "A")
+		rig.WantJSON(t, r.Must("GET", r.Path(rig.Analyses)+"/_alias", "").Get("*.aliases."+r.Name("analysis_centric")).Raw, filter)
+	}
+	wantAlias()
+	p.Finish("/rebuild/repository/collab?force=true", "").Want("state=succeeded")
+	wantAlias()
+	_, checked := r.Command("check")
+	wantText(t, checked, "no repository keeps ("+r.Name("abandoned")+")")
 	want(t, "the warnings of a foreign index", strings.Count(p.Log(), "this service does not keep"), 1)
 	wantText(t, p.Log(), `"names":["`+r.Name("abandoned")+`"]`)
 

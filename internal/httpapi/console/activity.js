@@ -25,7 +25,7 @@ export function jobList({ jobs }) {
 function jobRow(job) {
   const { done, total, step } = job.progress;
   const subject = job.letters ? placeText(job.letters) : [job.repository, job.organization].filter(Boolean).join(" / ");
-  const cancellable = isActive(job) && job.kind !== "refresh" && !job.cancelRequested;
+  const cancellable = isActive(job) && !["refresh", "exclude"].includes(job.kind) && !job.cancelRequested;
   return el("li", { "data-key": job.id },
     el("div.line",
       el("span", el("b", { title: `job ${job.id}` }, job.kind), ` ${subject}`, job.dryRun && " (dry run)"),
@@ -49,7 +49,7 @@ function outcome({ kind, state, counts, drift }) {
   if (state === "queued") return "waiting for a replica";
   if (kind === "verify") return `${plural(counts.fetched, "record")} compared${drift ? `, ${driftText(drift)}` : ""}`;
   const names = /** @type {const} */ (["indexed", "removed", "skipped", "superseded", "failed"]);
-  return names.filter((name) => counts[name] > 0).map((name) => `${number(counts[name])} ${name}`).join(", ") || "no records";
+  return names.filter((name) => counts[name] > 0).map((name) => `${number(counts[name])} ${name}`).join(", ") || (state === "running" ? "nothing written yet" : "no records");
 }
 
 /**

@@ -53,7 +53,8 @@ function render(status) {
     api.token.get() && el("button", { id: "logout" }, "Forget token"),
   ]);
   show(byId("summary"), summary(status));
-  show(byId("repositories"), status.repositories.length > 0 ? status.repositories.map(repositoryCard) : [el("p.card.quiet", "None is configured.")]);
+  const cards = status.repositories.map((repository) => repositoryCard(repository, status));
+  show(byId("repositories"), cards.length > 0 ? cards : [el("p.card.quiet", "None is configured.")]);
   show(byId("topics"), status.topics.map(topicCard));
   show(byId("jobs"), jobList(status));
   show(byId("letters"), letterList(status, letters.list));

@@ -20,15 +20,15 @@ export function summary({ dependencies, waitingFor, deadLetterTopics, jobs }) {
   ];
 }
 
-/** @param {Repository} repository */
-export function repositoryCard({ code, index, topic, lag, lastVerify, thisReplica }) {
+/** @param {Repository} repository @param {Status} status */
+export function repositoryCard({ code, index, topic, lag, lastVerify, thisReplica }, { jobs }) {
   return el("article.card", { "data-key": code },
     el("div.line",
       el("div", el("h3", code), el("p.quiet", `into ${index}`)),
       el("div.buttons", button("reindex", code, "Reindex"), button("verify", code, "Verify"))),
     el("dl.facts",
       ...fact("Lag", topic ? lagOf(lag) : el("span.quiet", "has no topic"), topic && el("span.quiet", ` on ${topic}`)),
-      ...fact("Last verify", verdict(lastVerify))),
+      ...fact("Last verify", jobs ? verdict(lastVerify) : el("span.bad", "unknown"))),
     work(thisReplica));
 }
 

@@ -23,11 +23,13 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 		rawjson.Field{Name: "songServerId", Value: &server},
 		rawjson.Field{Name: "analysis", Value: &content},
 	)
-	if err := s.addressed(strings.TrimSpace(rawjson.Text(server))); err != nil {
-		return nil, err
-	}
 	named := indexing.Record{ID: rawjson.Text(id), Organization: rawjson.Text(study)}
-	switch {
+	switch sender := strings.TrimSpace(rawjson.Text(server)); {
+	case s.serverID != "" && sender == "":
+		// It may be this Song's withdrawal, or another's. Only Song can tell.
+		return notice(named, "songServerId")
+	case s.serverID != "" && sender != s.serverID:
+		return nil, otherServer(sender)
 	case s.stateOf(state).Removed():
 		updates, err := s.withdrawal(named, content)
 		if err == nil && !slices.Contains(config.SongStates, wordOf(state)) {
@@ -37,7 +39,7 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 	case s.rules.cover(event):
 		return s.withdrawal(named, content)
 	case content.Type == gjson.Null:
-		return notice(named)
+		return notice(named, "analysis") // That is all that Song sent before 4.4.
 	}
 
 	var updates []indexing.Update
@@ -56,17 +58,6 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 		return nil, indexing.Faultf("analysis is an empty list")
 	}
 	return updates, nil
-}
-
-// addressed does not skip an event that names no server, since it may be this Song's withdrawal.
-func (s *Source) addressed(server string) error {
-	switch {
-	case s.serverID == "" || server == s.serverID:
-		return nil
-	case server == "":
-		return indexing.Faultf("the message has no songServerId, which SONG_SERVER_ID asks for")
-	}
-	return otherServer(server)
 }
 
 type otherServer string
@@ -98,13 +89,13 @@ func (s *Source) withdrawal(named indexing.Record, content gjson.Result) ([]inde
 	return updates, nil
 }
 
-// notice is all that Song sent before 4.4.
-func notice(named indexing.Record) ([]indexing.Update, error) {
+// notice has the analysis fetched, for a message that lacks a field.
+func notice(named indexing.Record, lacking string) ([]indexing.Update, error) {
 	if err := indexing.CheckName(named.ID); err != nil {
-		return nil, indexing.Faultf("the message has no analysis, and analysisId %v", err)
+		return nil, indexing.Faultf("the message has no %s, and analysisId %v", lacking, err)
 	}
 	if err := indexing.CheckName(named.Organization); err != nil {
-		return nil, indexing.Faultf("the message has no analysis, and studyId %v", err)
+		return nil, indexing.Faultf("the message has no %s, and studyId %v", lacking, err)
 	}
 	return []indexing.Update{{Record: named, Kind: indexing.Notice}}, nil
 }

@@ -1,9 +1,6 @@
 package song
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,68 +11,99 @@ import (
 	"indexer/internal/rawjson"
 )
 
-// A rule excludes every analysis that has one of some ids.
-type rule struct {
-	ids map[string]bool
-	// inAnalysis are the paths of such ids in an analysis, and inDocument those in a document of any format and mode.
-	inAnalysis, inDocument [][]string
-}
+// The kinds of id that a rule can name.
+const (
+	studyID = iota
+	analysisID
+	fileID
+	sampleID
+	specimenID
+	donorID
+	kindsOfID
+)
 
-// rules holds only those that list an id.
-type rules []rule
+// rules holds the excluded ids of each kind. A hit on any excludes the whole analysis.
+type rules [kindsOfID]map[string]bool
 
-func rulesOf(e config.Exclusions) (all rules) {
-	add := func(ids config.IDs, inAnalysis, inDocument string) {
-		r := rule{ids: map[string]bool{}}
+func rulesOf(e config.Exclusions) (r rules) {
+	for kind, ids := range [kindsOfID]config.IDs{
+		studyID: e.StudyID, analysisID: e.Analysis, fileID: e.File, sampleID: e.Sample, specimenID: e.Specimen, donorID: e.Donor,
+	} {
+		r[kind] = map[string]bool{}
 		for _, id := range ids {
-			r.ids[id] = true
-		}
-		for path := range strings.FieldsSeq(inAnalysis) {
-			r.inAnalysis, inDocument = append(r.inAnalysis, strings.Split(path, ".")), inDocument+" analysis."+path
-		}
-		for path := range strings.FieldsSeq(inDocument) {
-			r.inDocument = append(r.inDocument, strings.Split(path, "."))
-		}
-		if len(ids) > 0 {
-			all = append(all, r)
+			r[kind][id] = true
 		}
 	}
-	add(e.StudyID, "studyId", "studyId study_id")
-	add(e.Analysis, "analysisId", "analysisId analysis_id analysis.analysis_id")
-	add(e.File, "files.objectId", "object_id files.object_id file.index_file.object_id")
-	add(e.Sample, "samples.sampleId", "donors.specimens.samples.sample_id")
-	add(e.Specimen, "samples.specimenId samples.specimen.specimenId", "donors.specimens.specimen_id")
-	add(e.Donor, "samples.donor.donorId samples.specimen.donorId", "donors.donor_id")
-	return all
+	return r
 }
 
-func (r rule) matches(object gjson.Result, paths [][]string) bool {
-	return slices.ContainsFunc(paths, func(path []string) bool {
-		return rawjson.Any(object, path, func(id gjson.Result) bool { return r.ids[rawjson.Text(id)] })
-	})
+// places holds the dotted paths at which an object has each kind of id.
+type places [kindsOfID][]string
+
+var (
+	inAnalysis = places{
+		studyID: {"studyId"}, analysisID: {"analysisId"}, fileID: {"files.objectId"}, sampleID: {"samples.sampleId"},
+		specimenID: {"samples.specimenId", "samples.specimen.specimenId"}, donorID: {"samples.donor.donorId", "samples.specimen.donorId"},
+	}
+	// The documents of v5 also hold an analysis, as Song wrote it.
+	inV5Analysis = places{studyID: {"studyId"}, analysisID: {"analysisId"}}
+	inV5File     = places{studyID: {"study_id"}, fileID: {"object_id"}}
+	inV4Analysis = places{
+		studyID: {"study_id"}, analysisID: {"analysis_id"}, fileID: {"files.object_id"},
+		sampleID: {"donors.specimens.samples.sample_id"}, specimenID: {"donors.specimens.specimen_id"}, donorID: {"donors.donor_id"},
+	}
+	inV4File = places{
+		studyID: {"study_id"}, analysisID: {"analysis.analysis_id"}, fileID: {"object_id", "file.index_file.object_id"},
+		sampleID: inV4Analysis[sampleID], specimenID: inV4Analysis[specimenID], donorID: inV4Analysis[donorID],
+	}
+)
+
+func (r rules) hit(object gjson.Result, at places, sameKey func(a, b string) bool) bool {
+	for kind, ids := range r {
+		if len(ids) > 0 && slices.ContainsFunc(at[kind], func(path string) bool {
+			return rawjson.Any(object, path, sameKey, func(id gjson.Result) bool { return ids[rawjson.Text(id)] })
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // cover reports whether an analysis is excluded. It also takes an event, which names its study and analysis by the same keys.
-func (all rules) cover(analysis gjson.Result) bool {
-	return slices.ContainsFunc(all, func(r rule) bool { return r.matches(analysis, r.inAnalysis) })
+func (r rules) cover(analysis gjson.Result) bool {
+	return r.hit(analysis, inAnalysis, strings.EqualFold)
+}
+
+// coverDocument takes one of either format and mode. It tells the shape first, and
+// matches keys exactly, since v4 puts members of any name beside its own.
+func (r rules) coverDocument(doc indexing.Document) bool {
+	body, exactly := rawjson.Parse(doc.Body), func(a, b string) bool { return a == b }
+	analysis := body.Get("analysis")
+	switch isFile := rawjson.Text(body.Get("object_id")) == doc.ID; {
+	case isFile && analysis.Get("analysisId").Exists():
+		return r.hit(body, inV5File, exactly) || r.cover(analysis)
+	case isFile:
+		return r.hit(body, inV4File, exactly)
+	case body.Get("analysisId").Exists():
+		return r.hit(body, inV5Analysis, exactly) || r.cover(analysis)
+	}
+	return body.Get("analysis_id").Exists() && r.hit(body, inV4Analysis, exactly)
 }
 
 // Exclusion returns the rules as they apply to stored documents, or nil if there are none.
 func (s *Source) Exclusion() *indexing.Exclusion {
-	if len(s.rules) == 0 {
-		return nil
-	}
-	e := &indexing.Exclusion{Covers: func(doc indexing.Document) bool {
-		body := rawjson.Parse(doc.Body)
-		return slices.ContainsFunc(s.rules, func(r rule) bool { return r.matches(body, r.inDocument) })
-	}}
-	var text []byte
-	for _, r := range s.rules {
-		text = fmt.Appendf(text, "%q%q", r.inAnalysis, slices.Sorted(maps.Keys(r.ids)))
-		for _, path := range r.inDocument {
-			e.Fields = append(e.Fields, strings.Join(path, "."))
+	var fields []string
+	for kind, ids := range s.rules {
+		if len(ids) == 0 {
+			continue
+		}
+		fields = slices.Concat(fields, inV5Analysis[kind], inV5File[kind], inV4Analysis[kind], inV4File[kind])
+		for _, path := range inAnalysis[kind] {
+			fields = append(fields, "analysis."+path)
 		}
 	}
-	e.Digest = fmt.Sprintf("%.8x", sha256.Sum256(text))
-	return e
+	if fields == nil {
+		return nil
+	}
+	return &indexing.Exclusion{Covers: s.rules.coverDocument, Fields: append(fields, "object_id", "analysisId", "analysis_id", "analysis.analysisId")}
 }

@@ -125,8 +125,12 @@ func (c *Client) changeAliases(ctx context.Context, actions []aliasAction) error
 }
 
 // Attach implements indexing.Catalog.
-func (c *Client) Attach(ctx context.Context, index string, aliases indexing.Aliases) error {
-	return final("give it an alias", c.changeAliases(ctx, aliasActions("add", index, aliases)))
+func (c *Client) Attach(ctx context.Context, concrete string, like indexing.Index) error {
+	d, err := parseDefinition(like.Definition)
+	if err != nil {
+		return &indexing.Fault{Cause: err.Error()}
+	}
+	return final("give it an alias", c.changeAliases(ctx, aliasActions("add", concrete, indexing.Aliases{like.Alias: d.Aliases[like.Alias]})))
 }
 
 // Detach implements indexing.Catalog.

@@ -6,7 +6,7 @@ tests:
       - {series: 'indexer_build_info{job="i"}', values: 1x120}
       - {series: 'indexer_dependency_up{job="i", dependency="engine"}', values: 1x30 0 1x90}
       - {series: 'indexer_lag_messages{job="i", topic="draining"}', values: 90000-100x120}
-      - {series: 'indexer_lag_messages{job="i", topic="idle"}', values: 0x120}
+      - {series: 'indexer_lag_messages{job="i", topic="idle"}', values: 1x120}
       - {series: 'indexer_records_total{job="i", topic="draining"}', values: 0+100x120}
       - {series: 'indexer_records_total{job="i", topic="idle"}', values: 0x120}
       - {series: 'indexer_dead_letters_total{job="i", topic="idle"}', values: 5x120}
