@@ -19,7 +19,11 @@ func migrateEnvCommand() *cobra.Command {
 		Example: "  indexer migrate-env maestro-v4.env > .env\n  kubectl exec deploy/maestro -- env | indexer migrate-env /dev/stdin",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			vars, err := config.ReadDotenv(args[0])
+			old, err := config.ReadText(args[0])
+			if err != nil {
+				return err
+			}
+			vars, err := migrate.Read(old)
 			if err != nil {
 				return err
 			}

@@ -49,6 +49,14 @@ groups:
         annotations:
           summary: Messages of {{ $labels.topic }} were dead-lettered. One may be a withdrawal.
 
+      - alert: IndexerSkipsEveryMessage
+        expr: |
+          sum by (namespace, job, topic) (increase(indexer_records_total{repository=""}[1h])) > 0
+          unless sum by (namespace, job, topic) (increase(indexer_records_total{repository!=""}[1d])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The messages of {{ $labels.topic }} match no repository. Check SONG_SERVER_ID and LYRIC_CATEGORY_ID.
+
       - alert: IndexerJobFailed
         expr: sum by (namespace, job, repository, kind) (increase(indexer_jobs_ended_total{state="failed"}[1h])) > 0
         labels: {severity: warning}

@@ -1,6 +1,7 @@
 package checkup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,6 +26,7 @@ type Engine interface {
 	// Misfits returns the fields of a document that the mapping of an index has no place for.
 	Misfits(ctx context.Context, index string, body []byte) ([]string, error)
 	DefinitionMisfits(ctx context.Context, definition, body []byte) ([]string, error)
+	DefinitionMaps(definition []byte, field string) bool
 }
 
 const privileges = "give the login read, write, create_index and view_index_metadata on "
@@ -125,6 +127,10 @@ func (s Subject) mapping(ctx context.Context, n *notes, number int) {
 		n.subject = "mapping file of " + repo.Code
 		misfits, err = s.Engine.DefinitionMisfits(ctx, repo.Index.Definition, sample)
 		report("correct "+s.Config.Repositories[number].IndexMappingFile, misfits, err)
+		layout := repo.Source.Layout()
+		if field := cmp.Or(layout.RecordField, layout.OrganizationField); err == nil && !s.Engine.DefinitionMaps(repo.Index.Definition, field) {
+			n.add(Warning, "check that it is for this repository's TYPE, SONG_INDEXING_MODE and SONG_DOCUMENT_FORMAT", "does not map %s, so that cannot be searched", field)
+		}
 	}
 }
 

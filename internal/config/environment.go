@@ -33,7 +33,7 @@ func Environment(dotenv string) (Variables, error) {
 
 // ReadDotenv returns the variables of a .env file.
 func ReadDotenv(path string) (vars Variables, err error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err == nil {
 		vars, err = ParseDotenv(text)
 	}
@@ -52,8 +52,8 @@ func (v Variables) Inherit(names ...string) {
 	}
 }
 
-// readText reads a file as an editor saved it, with or without a byte order mark.
-func readText(path string) (string, error) {
+// ReadText reads a file as an editor saved it, with or without a byte order mark.
+func ReadText(path string) (string, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
@@ -66,15 +66,21 @@ func readText(path string) (string, error) {
 // Maestro does not, so a password such as pa$5word has to stay as it is.
 const dollarStandIn = "\ue024"
 
-// ParseDotenv returns the variables of a .env file's text.
+// ParseDotenv returns the variables of a .env file's text. Of two lines with one name
+// the last wins, except that the lines of an exclusion rule add up.
 func ParseDotenv(text string) (Variables, error) {
-	vars, err := gotenv.Unmarshal(strings.ReplaceAll(text, "$", dollarStandIn))
+	numbered, repeats := numberRepeatedRules(text)
+	vars, err := gotenv.Unmarshal(strings.ReplaceAll(numbered, "$", dollarStandIn))
 	if err != nil {
 		// The library's message quotes the line, which may hold a secret.
 		return nil, fmt.Errorf("line %d is not NAME=value, or leaves a quote open", firstBadLine(text))
 	}
 	for name, value := range vars {
 		vars[name] = strings.ReplaceAll(value, dollarStandIn, "$")
+	}
+	for _, repeat := range repeats {
+		vars[repeat.name] += "," + vars[repeat.standIn]
+		delete(vars, repeat.standIn)
 	}
 	return Variables(vars), nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -49,10 +50,33 @@ func ExclusionVariable(name string) string {
 	return exclusionPrefix + strings.Replace(match[1], "STUDY", "STUDYID", 1)
 }
 
+var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)`)
+
+type repeatedRule struct{ name, standIn string }
+
+// numberRepeatedRules renames each further line of a rule. Someone who appends one
+// for the next withdrawal does not mean to bring back the last.
+func numberRepeatedRules(dotenv string) (numbered string, repeats []repeatedRule) {
+	seen := map[string]bool{}
+	return assignment.ReplaceAllStringFunc(dotenv, func(start string) string {
+		name := assignment.FindStringSubmatch(start)[1]
+		if !seen[name] || ExclusionVariable(name) == "" {
+			seen[name] = true
+			return start
+		}
+		suffix := fmt.Sprintf(".repeat%d", len(repeats))
+		repeats = append(repeats, repeatedRule{name, name + suffix})
+		return start + suffix
+	}), repeats
+}
+
 // gatherExclusions reads the other spellings too, since ignoring one would index what it excludes.
 func (l *loader) gatherExclusions() {
 	for _, name := range slices.Sorted(maps.Keys(l.vars)) {
 		rule := ExclusionVariable(name)
+		if meant := ExclusionVariable(prefix + name); meant != "" {
+			l.warn(name, "excludes nothing; write %s", meant)
+		}
 		if rule == "" {
 			continue
 		}

@@ -190,7 +190,7 @@ func (l *loader) secret(name string) string {
 	if l.given(name) {
 		l.problem(fileName, "and %s are both set; keep one", name)
 	}
-	text, err := readText(strings.TrimSpace(l.vars[fileName]))
+	text, err := ReadText(strings.TrimSpace(l.vars[fileName]))
 	if err != nil {
 		l.problem(fileName, "cannot be read: %v", err)
 	}

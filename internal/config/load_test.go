@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,6 +121,14 @@ func TestNoSpellingOfAnExclusionRuleIsLost(t *testing.T) {
 	wantNotes(t, warnings, rule+"STUDY_ID_0 added to", rule+"FILES added to", "exclusion_rules_by_id_samples_0 BYID_SAMPLE",
 		rule+"DONOR one id", rule+"PATIENT excludes nothing")
 	wantPrinted(t, `{["a" "B" "c"] ["d" "e"] ["f" "g"] ["h"] [] ["i j"]}`, fmt.Sprintf("%q", cfg.ExclusionRules.ByID))
+}
+
+func TestTheLinesOfARuleAddUp(t *testing.T) {
+	const rule = "MAESTRO_EXCLUSIONRULES_BYID_DONOR"
+	vars := dotenv(t, file(t, rule+"=a\r\nMAESTRO_OPENAPI_PATH=x\r\n# "+rule+"=no\r\nexport "+rule+" = 'b,c' # since May\r\nMAESTRO_OPENAPI_PATH=y\r\n"+rule+"=d\r\nEXCLUSIONRULES_BYID_FILE=f"))
+	maps.Copy(vars, with(""))
+	cfg, warnings := load(t, vars)
+	wantPrinted(t, "[a b c d] y [EXCLUSIONRULES_BYID_FILE excludes nothing; write MAESTRO_EXCLUSIONRULES_BYID_FILE]", cfg.ExclusionRules.ByID.Donor, cfg.OpenapiPath, warnings)
 }
 
 func TestSlackWithoutAURLDoesNotStopTheService(t *testing.T) {

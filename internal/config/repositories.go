@@ -100,7 +100,7 @@ func checkIndexName(name string) error {
 // readIndexDefinition returns the body of a request that creates the index.
 // The file holds that body, or only its mappings.
 func readIndexDefinition(path string) ([]byte, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}

@@ -83,6 +83,24 @@ func TestEverySpellingGivesTheSameFile(t *testing.T) {
 	}
 }
 
+func TestAFileAsDockerAndSpringReadIt(t *testing.T) {
+	old, err := migrate.Read(`# a comment#1
+maestro.repositories[0].url=http://song # another
+export maestro.repositories[0].code="a"# a third
+maestro.elasticsearch.client.basic-auth.enabled=true
+MAESTRO_ELASTICSEARCH_CLIENT_BASICAUTH_USER=#u
+MAESTRO_ELASTICSEARCH_CLIENT_BASICAUTH_PASSWORD=a-b##c#d
+maestro.exclusion-rules.by-id.donor[0]=x
+MAESTRO_EXCLUSIONRULES_BYID_DONOR=y
+MAESTRO_EXCLUSIONRULES_BYID_DONOR=z`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, _ := start(t, t.TempDir(), old)
+	auth := cfg.Elasticsearch.Client.Basicauth
+	want(t, "a http://song #u a-b##c#d [x y z]", cfg.Repositories[0].Code, cfg.Repositories[0].BaseURL.Text, auth.User, string(auth.Password), cfg.ExclusionRules.ByID.Donor)
+}
+
 func TestBothIndicesAnswerToTheOneCode(t *testing.T) {
 	cfg, _ := start(t, t.TempDir(), v4("MAESTRO_ELASTICSEARCH_INDEXES_ANALYSISCENTRIC_ENABLED=TRUE", "MAESTRO_ELASTICSEARCH_PATHPREFIX=/es/",
 		"MAESTRO_REPOSITORIES_7_URL=http://other", "MAESTRO_REPOSITORIES_7_CODE=b"))

@@ -90,21 +90,23 @@ func Pick(object gjson.Result, fields ...Field) {
 	})
 }
 
-// Any reports whether a test holds for some value at a dotted path, which leads through arrays.
-func Any(value gjson.Result, path string, sameKey func(a, b string) bool, test func(gjson.Result) bool) (found bool) {
-	if path == "" && !value.IsArray() {
+// Any reports whether a test holds for some value at a dotted path, which may be
+// empty. The path leads through arrays, and its keys match as those of Pick do.
+func Any(value gjson.Result, path string, test func(gjson.Result) bool) (found bool) {
+	switch {
+	case value.IsArray():
+		value.ForEach(func(_, element gjson.Result) bool {
+			found = Any(element, path, test)
+			return !found
+		})
+		return found
+	case path == "":
 		return test(value)
 	}
+	var inner gjson.Result
 	first, rest, _ := strings.Cut(path, ".")
-	value.ForEach(func(key, inner gjson.Result) bool {
-		if value.IsArray() {
-			found = Any(inner, path, sameKey, test)
-		} else if sameKey(key.Str, first) {
-			found = Any(inner, rest, sameKey, test)
-		}
-		return !found
-	})
-	return found
+	Pick(value, Field{Name: first, Value: &inner})
+	return inner.Exists() && Any(inner, rest, test)
 }
 
 // Text returns a string's content or a number's digits, and "" for any other value.

@@ -150,14 +150,18 @@ func TestAChangedRuleReplacesThePods(t *testing.T) {
 func TestWrongValuesAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	for change, named := range map[string]string{
-		"repositories[0].baseURL=http://song": "baseURL",
-		"repositories[0].type=lyric":          "lyric",
-		"repositories[0].index=Files":         "index",
-		"repositories[1].code=collab":         "twice",
-		"repositories[0].mapping=mine":        "mine",
-		"exclusionRules.donors={DO1}":         "donors",
-		"apiToken=in-plain-text":              "apiToken",
-		"ingress.enabled=true":                "ingress.host",
+		"repositories[0].baseURL=http://song":    "baseURL",
+		"repositories[0].type=lyric":             "lyric",
+		"repositories[0].index=Files":            "index",
+		"repositories[1].code=collab":            "twice",
+		"repositories[0].mapping=mine":           "mine",
+		"exclusionRules.donors={DO1}":            "donors",
+		"apiToken=in-plain-text":                 "apiToken",
+		"elasticsearch.username=u":               "elasticsearch.password",
+		"kafka.sasl.username=u":                  "kafka.sasl.mechanism",
+		"kafka.tls.ca.name=s,kafka.tls.ca.key=k": "kafka.tls.enabled",
+		"extraEnv[0].name=MAESTRO_SERVER_PORT":   "service.port",
+		"ingress.enabled=true":                   "ingress.host",
 	} {
 		out, err := try(t, "helm", "template", "deployments/helm", "-f", "deployments/helm/examples/song-and-lyric.yaml", "--set", change)
 		if err == nil {

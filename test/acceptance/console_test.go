@@ -84,7 +84,7 @@ func TestAnOperatorWorksInTheConsole(t *testing.T) {
 
 	r.EngineGate.Set(rig.Drop)
 	r.Publish(rig.LyricTopic, demo.NewRecord("ORG", "B", `{}`).Event("insert"))
-	p.await("#summary", "engine down", "has been waiting")
+	p.await("#summary", "engine down", "for index "+r.Name(rig.Clinical))
 	p.await(clinical, "Lag 1 message", "Last verify unknown")
 	p.click(clinical + `[data-action="verify"]`)
 	p.await("#notice", "Verify failed: the search engine is unavailable")

@@ -13,11 +13,14 @@ import (
 // excludeOneOfEach sets every rule. Each hits one of the analyses that it returns, and none hits the first.
 func excludeOneOfEach(r *rig.Rig) []demo.Analysis {
 	for rule, ids := range map[string]string{
-		"STUDYID": "SECRET", "ANALYSIS": "none, AN, kept", "FILE": "FI-f2", "SAMPLE": "SA-sa", "SPECIMEN": "SP-sp", "DONOR": "DO-do,KEPT",
+		"STUDYID": "SECRET", "ANALYSIS": "none, AN, kept", "FILE": "FI-f2", "SAMPLE": "SA-sa", "SPECIMEN": "SP-sp", "DONOR": "DO-do,KEPT,submitted",
 	} {
 		r.Set("EXCLUSIONRULES_BYID_"+rule, ids)
 	}
-	return []demo.Analysis{sampled("KEPT"), demo.NewAnalysis("SECRET", "ST", 2), sampled("AN"), sampled("FI"), sampled("SA"), sampled("SP"), sampled("DO")}
+	// A submitter's id counts only where Song has none.
+	kept, unnumbered := sampled("KEPT"), sampled("SUB")
+	kept.Samples, unnumbered.Samples = []byte(`[{"donor":{"donorId":"D","submitterDonorId":"submitted"}}]`), []byte(`[{"donor":{"submitterDonorId":"submitted"}}]`)
+	return []demo.Analysis{kept, unnumbered, demo.NewAnalysis("SECRET", "ST", 2), sampled("AN"), sampled("FI"), sampled("SA"), sampled("SP"), sampled("DO")}
 }
 
 func wantOnlyKept(r *rig.Rig) {
@@ -73,19 +76,19 @@ func TestANewRuleRemovesWhatIsIndexedWithoutAskingSong(t *testing.T) {
 			}
 			r.Publish(rig.LyricTopic, demo.NewRecord("SECRET", "AN", `{}`).Event("insert"))
 			r.Settle(rig.SongTopic, rig.LyricTopic)
-			want(t, "the files before the rules", len(r.Docs(rig.Files)), 14)
+			want(t, "the files before the rules", len(r.Docs(rig.Files)), 16)
 
 			// The replica that has no rules is still there, and must leave the jobs alone.
 			r.SongGate.Set(rig.Drop)
 			p := r.Start()
-			want(t, "the removals", awaitExcludes(t, p).Get("#.counts.removed").Raw, "[6,6]")
+			want(t, "the removals", awaitExcludes(t, p).Get("#.counts.removed").Raw, "[7,7]")
 			wantOnlyKept(r)
 			r.WantIDs(rig.Clinical, "AN")
 			want(t, "the calls to Song", r.SongGate.Count("studies"), 0)
 
 			r.SongGate.Set(nil)
 			p.Stop()
-			before.Reindex("collab-files").Want("counts.indexed=7")
+			before.Reindex("collab-files").Want("counts.indexed=8")
 		})
 	}
 }

@@ -112,7 +112,7 @@ func TestSongsThatShareATopicTakeTheirOwnEvents(t *testing.T) {
 	from := func(server string, a demo.Analysis) string {
 		return strings.Replace(string(a.Event()), "song.sample", server, 1)
 	}
-	r.Deliver(rig.SongTopic, from("north", analysis("N", 1)), from("south", analysis("S", 1)), from("west", analysis("W", 1)),
+	r.Deliver(rig.SongTopic, from(" North", analysis("N", 1)), from("south", analysis("S", 1)), from("west", analysis("W", 1)),
 		from("south", analysis("N", 1).In("SUPPRESSED")), `{"analysisId":"S","state":"SUPPRESSED"}`)
 	r.WantIDs(rig.Analyses, "N")
 	r.WantIDs(rig.Files, "S-f1")
@@ -174,4 +174,14 @@ func TestATranslatedV4ConfigurationIndexes(t *testing.T) {
 	r.Start()
 	r.Deliver(rig.SongTopic, analysis("A", 1).Event())
 	want(t, "the analysis's id", gjson.Get(r.Docs("alias")["A-f1"], "analysis.analysis_id").Str, "A")
+}
+
+func TestCheckNoticesAMappingOfTheOtherFormat(t *testing.T) {
+	r := rig.New(t)
+	withMappings(r, "")
+	_, checked := r.Command("check")
+	wantNoText(t, checked, "does not map")
+	likeV4(r)
+	_, checked = r.Command("check")
+	wantText(t, checked, "does not map study_id", "does not map analysis.analysis_id")
 }

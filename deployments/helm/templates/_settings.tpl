@@ -4,6 +4,7 @@ Secret, which is mounted and given to the service as a file.
 */}}
 {{- define "indexer.settings" -}}
 {{- $v := .Values -}}
+{{- include "indexer.checks" $v -}}
 {{- $all := dict
   "LOGGING_LEVEL" $v.logLevel
   "SERVER_API_TOKEN" $v.apiToken

@@ -47,7 +47,7 @@ function badge(job) {
 /** @param {Job} job */
 function outcome({ kind, state, counts, drift }) {
   if (state === "queued") return "waiting for a replica";
-  if (kind === "verify") return `${plural(counts.fetched, "record")} compared${drift ? `, ${driftText(drift)}` : ""}`;
+  if (kind === "verify") return `${plural(counts.fetched, "record")} compared${drift && (state === "succeeded" || kindsIn(drift).length > 0) ? `, ${driftText(drift)}` : ""}`;
   const names = /** @type {const} */ (["indexed", "removed", "skipped", "superseded", "failed"]);
   return names.filter((name) => counts[name] > 0).map((name) => `${number(counts[name])} ${name}`).join(", ") || (state === "running" ? "nothing written yet" : "no records");
 }
@@ -60,9 +60,11 @@ export function letterList({ deadLetterTopics, jobs }, letters) {
   if (deadLetterTopics.length === 0) return [];
   const readable = !(letters instanceof Error);
   const rows = deadLetterTopics.filter((topic) => topic.letters !== 0).map(({ name, letters: count, problem }) =>
-    el("li.line", { "data-key": name },
-      el("span", el("b", name), count === undefined ? el("span.bad", ` cannot be read. ${problem ?? ""}`) : ` holds ${plural(count, "letter")}`),
-      readable && count !== undefined && button("replay", JSON.stringify({ topic: name }), "Replay all")));
+    el("li", { "data-key": name },
+      el("div.line",
+        el("span", el("b", name), count === undefined ? el("span.bad", ` cannot be read. ${problem ?? ""}`) : ` holds ${plural(count, "letter")}`),
+        readable && count !== undefined && button("replay", JSON.stringify({ topic: name }), "Replay all")),
+      lastReplay({ topic: name }, jobs?.recent ?? [])));
   if (rows.length === 0) return [el("h2", "Dead letters"), el("p.card.quiet", "None.")];
   return [
     el("h2", "Dead letters ", el("small", "Mend the cause, then replay. A letter stays in its topic afterwards.")),
@@ -71,16 +73,22 @@ export function letterList({ deadLetterTopics, jobs }, letters) {
   ];
 }
 
+/** @param {Place} place @param {Job[]} jobs */
+function lastReplay(place, jobs) {
+  const replay = jobs.find((job) => job.letters && !job.dryRun && placeText(job.letters) === placeText(place));
+  const failure = replay?.failures[0];
+  return replay && el("p", "Replay ", badge(replay), ` ${outcome(replay)}`, failure && `. ${failure.id}: ${failure.reason}`);
+}
+
 /** @param {Letter} letter @param {Job[]} jobs */
 function letterRow(letter, jobs) {
   const { topic, partition, offset, origin, repositories, value, bytes } = letter;
-  const replay = jobs.find((job) => job.letters && !job.dryRun && placeText(job.letters) === placeText(letter));
   return el("li", { "data-key": placeText(letter) },
     el("div.line",
       el("span.cause", letter.cause ?? "No cause was recorded; it may be a letter of Maestro's."),
       button("replay", JSON.stringify({ topic, partition, offset }), "Replay")),
     el("p.quiet", ago(letter.time), origin && ` · from ${placeText(origin)}`, repositories && ` · for ${repositories.join(", ")}`),
-    replay && el("p", "Replay ", badge(replay), ` ${replay.failures[0]?.reason ?? outcome(replay)}`),
+    lastReplay(letter, jobs),
     el("details",
       el("summary.quiet", `Message ${placeText(letter)}, ${plural(bytes, "byte")}`),
       el("pre", value, new Blob([value]).size < bytes && "…")));

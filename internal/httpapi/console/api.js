@@ -61,14 +61,15 @@ export const token = {
  * @param {string} method
  * @param {string} path
  * @param {object} [body]
+ * @param {number} [seconds] How long to wait for the answer.
  * @returns {Promise<any>}
  */
-async function call(method, path, body) {
+async function call(method, path, body, seconds = 30) {
   const response = await fetch(path, {
     method,
     headers: token.get() ? { Authorization: `Bearer ${token.get()}` } : {},
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(15_000),
+    signal: AbortSignal.timeout(seconds * 1000),
   });
   if (response.ok) return response.json();
   const reply = await response.json().catch(() => ({}));
@@ -78,7 +79,7 @@ async function call(method, path, body) {
 const segment = encodeURIComponent;
 
 /** @returns {Promise<Status>} */
-export const status = () => call("GET", "status");
+export const status = () => call("GET", "status", undefined, 6);
 
 /** @returns {Promise<{deadLetters: Letter[]}>} */
 export const deadLetters = () => call("GET", "dead-letters?tail=true&limit=10");

@@ -8,15 +8,18 @@ import { age, ago, button, driftText, kindsIn, number, plural } from "./parts.js
 
 /** @param {Status} status */
 export function summary({ dependencies, waitingFor, deadLetterTopics, jobs }) {
-  const down = dependencies.filter((d) => !d.up);
+  const troubles = [
+    ...dependencies.filter((d) => !d.up).map((d) => ({ down: true, text: `Down: ${d.name}.`, reason: d.reason })),
+    ...waitingFor.map((w) => ({ down: false, text: `Waiting ${age(w.since)} for ${w.name}.`, reason: w.reason })),
+  ];
   const letters = deadLetterTopics.reduce((sum, topic) => sum + (topic.letters ?? 0), 0);
   const running = jobs?.running ?? 0;
   return [
     el("ul.chips", {}, ...dependencies.map((d) => el(d.up ? "li.up" : "li.down", `${d.name} `, el("b", d.up ? "up" : "down"))),
       letters > 0 && el("li", el("a.bad", { href: "#letters" }, plural(letters, "dead letter"))),
       running > 0 && el("li", el("a", { href: "#jobs" }, `${plural(running, "job")} running`))),
-    ...down.map((d) => el("p.banner", el("b", `Down: ${d.name}. `), d.reason)),
-    ...waitingFor.map((w) => el("p.banner.waiting", el("b", `This replica has been waiting ${age(w.since)} for ${w.name}. `), w.reason)),
+    ...[...Map.groupBy(troubles, (t) => t.reason)].map(([reason, alike]) =>
+      el(alike.some((t) => t.down) ? "p.banner" : "p.banner.waiting", el("b", alike.map((t) => t.text).join(" ")), ` ${reason}`)),
   ];
 }
 
@@ -37,7 +40,7 @@ export function topicCard({ name, repositories, lag, problem, thisReplica }) {
   return el("article.card", { "data-key": name },
     el("div", el("h3", name), el("p.quiet", repositories.length > 0 ? `for ${repositories.join(", ")}` : "requests")),
     el("dl.facts", ...fact("Lag", problem ? el("span.bad", problem) : lagOf(lag))),
-    work(thisReplica, repositories.length > 1 && "summed over its repositories"));
+    work(thisReplica, repositories.length !== 1 && "summed over repositories"));
 }
 
 /** @param {string} name @param {...Child} value */

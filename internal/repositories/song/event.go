@@ -28,7 +28,7 @@ func (s *Source) Decode(event gjson.Result) ([]indexing.Update, error) {
 	case s.serverID != "" && sender == "":
 		// It may be this Song's withdrawal, or another's. Only Song can tell.
 		return notice(named, "songServerId")
-	case s.serverID != "" && sender != s.serverID:
+	case s.serverID != "" && !strings.EqualFold(sender, s.serverID):
 		return nil, otherServer(sender)
 	case s.stateOf(state).Removed():
 		updates, err := s.withdrawal(named, content)

@@ -81,3 +81,13 @@ func (m mapping) misfits(path string, value gjson.Result, dynamic setting) (foun
 	}
 	return found
 }
+
+// DefinitionMaps reports whether an index with this definition can be searched by a field.
+func (*Client) DefinitionMaps(definition []byte, field string) bool {
+	var d struct{ Mappings mapping }
+	if json.Unmarshal(definition, &d) != nil {
+		return false
+	}
+	at := d.Mappings.locate(field)
+	return at.searchable || at.pending
+}

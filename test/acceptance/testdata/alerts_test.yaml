@@ -7,6 +7,7 @@ tests:
       - {series: 'indexer_dependency_up{job="i", dependency="engine"}', values: 1x30 0 1x90}
       - {series: 'indexer_lag_messages{job="i", topic="draining"}', values: 90000-100x120}
       - {series: 'indexer_lag_messages{job="i", topic="idle"}', values: 1x120}
+      - {series: 'indexer_records_total{job="i", topic="draining", repository="r"}', values: 0+100x120}
       - {series: 'indexer_records_total{job="i", topic="draining"}', values: 0+100x120}
       - {series: 'indexer_records_total{job="i", topic="idle"}', values: 0x120}
       - {series: 'indexer_dead_letters_total{job="i", topic="idle"}', values: 5x120}
@@ -24,6 +25,7 @@ tests:
       - {series: 'indexer_waiting_seconds{job="i", dependency="index files"}', values: 0+60x60}
       - {series: 'indexer_lag_messages{job="i", topic="t"}', values: 0+500x60}
       - {series: 'indexer_records_total{job="i", topic="t"}', values: 7x60}
+      - {series: 'indexer_records_total{job="i", topic="misaddressed"}', values: 0+1x60}
       - {series: 'indexer_dead_letters_total{job="i", topic="t"}', values: 0x50 1x10}
       - {series: 'indexer_jobs_ended_total{job="i", state="failed"}', values: 0x50 1x10}
       - {series: 'indexer_drift_documents{job="i", kind="orphaned"}', values: 1x60}
@@ -38,6 +40,7 @@ tests:
           - {labels: '{alertname="IndexerLagIsGrowing"}', value: 1}
           - {labels: '{alertname="IndexerTopicIsStuck"}', value: 1}
           - {labels: '{alertname="IndexerDeadLetters"}', value: 1}
+          - {labels: '{alertname="IndexerSkipsEveryMessage"}', value: 1}
           - {labels: '{alertname="IndexerJobFailed"}', value: 1}
           - {labels: '{alertname="IndexerWithdrawnRecordsAreSearchable"}', value: 1}
           - {labels: '{alertname="IndexerDrift"}', value: 1}
