@@ -3,7 +3,7 @@ TAGS    := nomsgpack
 export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
 # The suites mostly wait, so more tests run at once than there are cores.
 TEST    := go test -count=1 -parallel 8
-REAL    := $(TEST) -tags integration,$(TAGS) -p 1
+REAL    := $(TEST) -tags integration,$(TAGS) -p 1 -timeout 1h
 # The race detector needs cgo, which Go turns off if there is no C compiler.
 RACE     = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 SERVERS := test/servers/servers.sh with
@@ -60,7 +60,7 @@ else
 endif
 
 chaos:
-	INDEXER_TEST_JIT_LEVEL=$${INDEXER_TEST_JIT_LEVEL:-4} $(SERVERS) kafka opensearch -- $(REAL) -v -timeout 1h ./test/chaos -events $(CHAOS_EVENTS) $(CHAOS_FLAGS)
+	INDEXER_TEST_JIT_LEVEL=$${INDEXER_TEST_JIT_LEVEL:-4} $(SERVERS) kafka opensearch -- $(REAL) -v ./test/chaos -events $(CHAOS_EVENTS) $(CHAOS_FLAGS)
 
 bench:
 	INDEXER_TEST_JIT_LEVEL=4 $(SERVERS) kafka opensearch -- go test -tags integration,$(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./test/bench $(BENCH_FLAGS)

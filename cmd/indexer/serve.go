@@ -67,6 +67,7 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 
 	c.log.Info("started", "version", c.replica.Version, "address", listener.Addr().String(), "repositories", len(c.repositories), "kafka", c.topics != nil)
 	defer c.log.Info("stopped")
+	defer c.slack.Flush(context.WithoutCancel(ctx))
 	return errors.Join(group.Wait(), c.kafka.Producer.Close())
 }
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Exclusions list the ids that keep a whole Song analysis out of every index.
@@ -16,16 +17,20 @@ type Exclusions struct {
 // IDs is a list of ids, which keep their letter case.
 type IDs []string
 
-// Decode implements envconfig.Decoder. It drops the brackets and quotes of a list
-// that was copied from YAML or JSON, with which an id would silently match nothing.
+// Decode implements envconfig.Decoder. It drops the brackets, quotes and invisible
+// characters of a list that was copied from elsewhere, with which an id would silently match nothing.
 func (list *IDs) Decode(value string) error {
 	*list = nil
 	for _, id := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if id = strings.Trim(id, " \t\r[]\"'"); id != "" {
+		if id = strings.TrimFunc(id, isWrapping); id != "" {
 			*list = append(*list, id)
 		}
 	}
 	return nil
+}
+
+func isWrapping(r rune) bool {
+	return r == '[' || r == ']' || unicode.In(r, unicode.White_Space, unicode.Quotation_Mark, unicode.Cf)
 }
 
 const exclusionPrefix = "MAESTRO_EXCLUSIONRULES_BYID_"
@@ -82,7 +87,7 @@ func (l *loader) gatherExclusions() {
 		}
 		var ids IDs
 		_ = ids.Decode(l.vars[name]) // It takes any text.
-		if at := slices.IndexFunc(ids, func(id string) bool { return strings.ContainsAny(id, " \t;") }); at >= 0 {
+		if at := slices.IndexFunc(ids, func(id string) bool { return strings.Contains(id, ";") || strings.ContainsFunc(id, unicode.IsSpace) }); at >= 0 {
 			l.warn(name, "has %q, which is read as one id; put commas between ids", ids[at])
 		}
 		if rule != name {

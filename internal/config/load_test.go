@@ -116,7 +116,7 @@ func TestOlderSpellings(t *testing.T) {
 
 func TestNoSpellingOfAnExclusionRuleIsLost(t *testing.T) {
 	const rule = "EXCLUSIONRULES_BYID_"
-	cfg, warnings := load(t, with(rule+`STUDYID= a ,B,;`+rule+`STUDY_ID_0=c;`+rule+`ANALYSIS=["d", 'e'];`+rule+"FILES=f\r\ng;"+
+	cfg, warnings := load(t, with(rule+`STUDYID= a ,B,;`+rule+`STUDY_ID_0=c;`+rule+`ANALYSIS=["d", 'e'];`+rule+"FILES=\u00a0f\u200b\r\n“g”;"+
 		"exclusion_rules_by_id_samples_0=h;"+rule+"DONOR=i j;"+rule+"PATIENT=k"))
 	wantNotes(t, warnings, rule+"STUDY_ID_0 added to", rule+"FILES added to", "exclusion_rules_by_id_samples_0 BYID_SAMPLE",
 		rule+"DONOR one id", rule+"PATIENT excludes nothing")

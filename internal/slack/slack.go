@@ -77,11 +77,10 @@ func (n *Notifier) nudge() {
 	}
 }
 
-// Run posts until ctx ends, and then what is left.
+// Run posts until ctx ends. What is left then needs a Flush, once nothing can add to it.
 func (n *Notifier) Run(ctx context.Context) {
 	posting, release := outage.WithGrace(ctx, postTimeout)
 	defer release()
-	defer n.Flush(posting)
 	for {
 		select {
 		case <-ctx.Done():

@@ -102,7 +102,7 @@ func TestTheConsoleWithoutATokenAndTheAPIDocs(t *testing.T) {
 	r.Set("OPENAPI_PATH", "docs/api")
 	service := r.Start()
 	r.Deliver(rig.LyricTopic, "private garbage")
-	p := open(t, service.URL)
+	p := open(t, behindProxy(t, service))
 	p.await("#letters", "holds 1 letter", "set MAESTRO_SERVER_API_TOKEN")
 
 	p.click("#links a")

@@ -83,6 +83,7 @@ func TestTheRealLyric(t *testing.T) {
 		p.Reindex(path).Want("state=succeeded")
 	}
 	reindex("clinical")
+	p.AwaitMetrics(`dependency_up{dependency="repository clinical"} 1`)
 
 	const organization = "ORG%20B%2F2"
 	const donors, record = "data?entityName=donor&organization=" + organization, "/index/repository/clinical/organization/" + organization + "/id/"
