@@ -106,6 +106,7 @@ func (p page) look(name string) {
 			p.t.Errorf("%s is %d pixels wider than a window of %d", name, over, width)
 		}
 		if *screenshots != "" {
+			evaluate[string](p, `document.querySelector("#notice").textContent = ""`) // It would float in the middle of the picture.
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 			must(p.t, err)
 			must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o600))
