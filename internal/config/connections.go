@@ -3,7 +3,6 @@ package config
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"net/url"
 	"os"
 	"strings"
 )
@@ -68,8 +67,7 @@ func (l *loader) validateKafka(k *Kafka) {
 // validateSlack only warns: notifications are no reason to stop indexing.
 func (l *loader) validateSlack(s *Slack) {
 	s.URL = Secret(strings.TrimSpace(string(s.URL)))
-	address, err := url.Parse(string(s.URL))
-	if bool(s.Enabled) && (err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http") {
+	if _, ok := parseHTTP(string(s.URL)); bool(s.Enabled) && !ok {
 		s.Enabled = false
 		l.warn("MAESTRO_NOTIFICATIONS_SLACK_URL", "is missing or no URL, so no notification is sent")
 	}

@@ -17,16 +17,21 @@ type Exclusions struct {
 // IDs is a list of ids, which keep their letter case.
 type IDs []string
 
-// Decode implements envconfig.Decoder. It drops the brackets, quotes and invisible
-// characters of a list that was copied from elsewhere, with which an id would silently match nothing.
+// Decode implements envconfig.Decoder.
 func (list *IDs) Decode(value string) error {
-	*list = nil
+	*list = ParseIDs(value)
+	return nil
+}
+
+// ParseIDs splits at commas and line breaks. It drops the brackets, quotes and invisible
+// characters of a list that was copied from elsewhere, with which an id would silently match nothing.
+func ParseIDs(value string) (list IDs) {
 	for _, id := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if id = strings.TrimFunc(id, isWrapping); id != "" {
-			*list = append(*list, id)
+			list = append(list, id)
 		}
 	}
-	return nil
+	return list
 }
 
 func isWrapping(r rune) bool {
@@ -85,8 +90,7 @@ func (l *loader) gatherExclusions() {
 		if rule == "" {
 			continue
 		}
-		var ids IDs
-		_ = ids.Decode(l.vars[name]) // It takes any text.
+		ids := ParseIDs(l.vars[name])
 		if at := slices.IndexFunc(ids, func(id string) bool { return strings.Contains(id, ";") || strings.ContainsFunc(id, unicode.IsSpace) }); at >= 0 {
 			l.warn(name, "has %q, which is read as one id; put commas between ids", ids[at])
 		}

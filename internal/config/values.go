@@ -141,8 +141,8 @@ type URL struct {
 
 // Decode implements envconfig.Decoder.
 func (u *URL) Decode(value string) error {
-	parsed, err := url.Parse(value)
-	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed, ok := parseHTTP(value)
+	if !ok {
 		return errors.New("must be a URL that starts with http:// or https://")
 	}
 	if parsed.RawQuery != "" || parsed.Fragment != "" {
@@ -151,6 +151,11 @@ func (u *URL) Decode(value string) error {
 	parsed.Path, parsed.RawPath = strings.TrimRight(parsed.Path, "/"), strings.TrimRight(parsed.RawPath, "/")
 	*u = URL{Text: value, parsed: *parsed}
 	return nil
+}
+
+func parseHTTP(value string) (parsed *url.URL, ok bool) {
+	parsed, err := url.Parse(value)
+	return parsed, err == nil && parsed.Hostname() != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 // Base returns the address without a trailing slash.

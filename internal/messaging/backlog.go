@@ -28,7 +28,7 @@ func (t *Topics) AwaitConsumed(ctx context.Context, repo *indexing.Repository) e
 			}
 			return r.unread(ctx, t.Group(), known)
 		})
-		if len(unread) > 0 && err == nil {
+		if len(unread) > 0 {
 			waiting, err = unread, fmt.Errorf("group %s has not read topic %s; is the service running?", t.Group(), unread[0].topic)
 		}
 		if reason == nil || ctx.Err() == nil {
@@ -81,9 +81,11 @@ func (r reader) uncommitted(group string, spans []span) (rest []span, err error)
 // Once one has a message, the others can be looked into later.
 func (r reader) unread(ctx context.Context, group string, spans []span) ([]span, error) {
 	spans, err := r.uncommitted(group, spans)
-	for ; err == nil && len(spans) > 0; spans = spans[1:] {
-		if next, err := r.first(ctx, spans[0]); next != nil || err != nil {
-			return spans, err
+	for i, s := range spans {
+		if next, err := r.first(ctx, s); err != nil {
+			return nil, err
+		} else if next != nil {
+			return spans[i:], nil
 		}
 	}
 	return nil, err

@@ -96,9 +96,7 @@ func (s *spring) list(property string) []string {
 	for _, n := range s.numbers(property) {
 		text += "," + s.text(property+strconv.Itoa(n))
 	}
-	var elements config.IDs
-	_ = elements.Decode(text) // It takes any text.
-	return elements
+	return config.ParseIDs(text)
 }
 
 func (s *spring) unread() (names []string) {

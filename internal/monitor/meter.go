@@ -123,7 +123,9 @@ type Work struct {
 // work sums some of the flows.
 func (m *Meter) work(of func(flow) bool) (w Work) {
 	first := stepAt(time.Now()) - steps
-	for f, t := range m.tallies() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for f, t := range m.flows {
 		if !of(f) {
 			continue
 		}

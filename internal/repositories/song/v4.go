@@ -42,11 +42,12 @@ func (v v4) fileDocuments(a analysis) func(file) []byte {
 		byName[strings.ToLower(f.name.Str)] = f
 	}
 	return func(f file) []byte {
-		if kind := kindOf(f); slices.Contains(indexKinds, kind) || kind == "xml" {
+		kind := kindOf(f)
+		if slices.Contains(indexKinds, kind) || kind == "xml" {
 			return nil
 		}
 		details := f.details()
-		for _, suffix := range indexSuffixes[kindOf(f)] {
+		for _, suffix := range indexSuffixes[kind] {
 			if index, found := byName[strings.ToLower(f.name.Str)+suffix]; found {
 				entry := index.details().Value("object_id", index.id).Text("file_type", strings.ToUpper(kindOf(index)))
 				details = details.Raw("index_file", string(lift(index.info, entry)))
