@@ -8,6 +8,7 @@ import (
 
 	"indexer/internal/indexing"
 	"indexer/internal/jobs"
+	"indexer/test/rig"
 )
 
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -16,7 +17,7 @@ func eachStore(t *testing.T, test func(*testing.T, jobs.Store)) {
 	t.Parallel()
 	t.Run("elastic", func(t *testing.T) {
 		client, index := newClient(t)
-		must(t, client.Jobs(index).Open(t.Context()))
+		rig.Must(t, client.Jobs(index).Open(t.Context()))
 		test(t, client.Jobs(index))
 	})
 	t.Run("memory", func(t *testing.T) { test(t, &jobs.Memory{}) })
@@ -25,7 +26,7 @@ func eachStore(t *testing.T, test func(*testing.T, jobs.Store)) {
 func create(t *testing.T, store jobs.Store, all ...jobs.Job) {
 	for n, job := range all {
 		job.Format, job.CreatedAt = indexing.StateFormat, noon.Add(time.Duration(n-60)*time.Minute)
-		must(t, store.Create(t.Context(), job))
+		rig.Must(t, store.Create(t.Context(), job))
 	}
 }
 
@@ -36,7 +37,7 @@ func due(t *testing.T, store jobs.Store, limit int) ([]jobs.Job, []string) {
 func list(t *testing.T, store jobs.Store, filter jobs.Filter) (found []jobs.Job, ids []string) {
 	filter.Targets = []string{"mine"}
 	found, err := store.List(t.Context(), filter)
-	must(t, err)
+	rig.Must(t, err)
 	for _, job := range found {
 		ids = append(ids, job.ID)
 	}
@@ -57,7 +58,7 @@ func TestQueuedAndAbandonedJobsAreDueOldestFirst(t *testing.T) {
 		_, first := due(t, store, 1)
 		same(t, "the due jobs", [][]string{all, first}, [][]string{{"queued", "abandoned"}, {"queued"}})
 		queued, err := store.Queued(t.Context())
-		must(t, err)
+		rig.Must(t, err)
 		same(t, "the counts of queued jobs", queued, 2)
 	})
 }
@@ -85,11 +86,11 @@ func TestOnlyOneReplicaTakesAJob(t *testing.T) {
 		create(t, store, jobs.Job{ID: "a", Target: "mine", State: jobs.Queued})
 		found, _ := due(t, store, 1)
 		first, second := found[0], found[0]
-		must(t, store.Update(t.Context(), &first))
+		rig.Must(t, store.Update(t.Context(), &first))
 		if err := store.Update(t.Context(), &second); !errors.Is(err, jobs.ErrChanged) {
 			t.Errorf("the second update gave %v", err)
 		}
-		must(t, store.Update(t.Context(), &first))
+		rig.Must(t, store.Update(t.Context(), &first))
 	})
 }
 
@@ -100,7 +101,7 @@ func TestOnlyJobsThatFinishedLongAgoExpire(t *testing.T) {
 			jobs.Job{ID: "recent", State: jobs.Succeeded, FinishedAt: noon.Add(time.Second)},
 			jobs.Job{ID: "running", State: jobs.Running},
 		)
-		must(t, store.Expire(t.Context(), noon))
+		rig.Must(t, store.Expire(t.Context(), noon))
 		// Only an id that is free again can be created.
 		for _, id := range []string{"old", "recent", "running"} {
 			create(t, store, jobs.Job{ID: id, Target: "mine", State: jobs.Queued})

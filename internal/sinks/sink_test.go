@@ -18,13 +18,6 @@ import (
 	"indexer/test/rig"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
@@ -36,9 +29,9 @@ func same[T any](t *testing.T, what string, got, want T) {
 func newClient(t *testing.T) (*elastic.Client, string) {
 	engine := rig.NewEngine(t)
 	cfg, _, err := config.Load(config.Variables{"MAESTRO_ELASTICSEARCH_NODES": engine.URL})
-	must(t, err)
+	rig.Must(t, err)
 	client, err := elastic.New(cfg.Elasticsearch)
-	must(t, err)
+	rig.Must(t, err)
 	return client, engine.Name("index")
 }
 
@@ -57,14 +50,14 @@ func eachSink(t *testing.T, test func(subject)) {
 	t.Run("embedded", func(t *testing.T) {
 		sink := embedded.New()
 		test(subject{t, sink, "index"})
-		must(t, sink.Close())
+		rig.Must(t, sink.Close())
 	})
 }
 
 func (s subject) apply(visibility indexing.Visibility, changes ...indexing.Change) (verdicts []indexing.Verdict) {
-	must(s.T, s.Prepare(s.Context(), indexing.Index{Name: s.index}))
+	rig.Must(s.T, s.Prepare(s.Context(), indexing.Index{Name: s.index}))
 	for _, outcome := range s.Apply(s.Context(), s.index, changes, visibility) {
-		must(s.T, outcome.Err)
+		rig.Must(s.T, outcome.Err)
 		verdicts = append(verdicts, outcome.Verdict)
 	}
 	return verdicts
@@ -91,13 +84,13 @@ func TestStampsAreThoseOfTheDocumentsThatExist(t *testing.T) {
 	eachSink(t, func(s subject) {
 		for _, visibility := range []indexing.Visibility{indexing.Eventually, indexing.AtOnce} {
 			stamps, err := s.Stamps(s.Context(), s.index, []string{"a"}, visibility)
-			must(s.T, err)
+			rig.Must(s.T, err)
 			same(s.T, "the stamps in a missing index", stamps, nil)
 		}
 		for _, visibility := range []indexing.Visibility{indexing.Eventually, indexing.AtOnce} {
 			s.apply(visibility, put(odd, large), put("unasked", 1), put("gone", 2), remove("gone", 2))
 			stamps, err := s.Stamps(s.Context(), s.index, []string{odd, "gone", "never"}, visibility)
-			must(s.T, err)
+			rig.Must(s.T, err)
 			same(s.T, "the stamps", stamps, map[string]indexing.Stamp{odd: large})
 		}
 	})
@@ -119,7 +112,7 @@ func TestFindLeadsFromRecordsToDocuments(t *testing.T) {
 		s.apply(indexing.AtOnce, changes...)
 
 		found, err := s.Find(s.Context(), s.index, indexing.Query{Layout: layout, Records: []string{"R 0", "R 1", "R"}, Except: []string{"d0000"}})
-		must(s.T, err)
+		rig.Must(s.T, err)
 		same(s.T, "the documents found", byID(found), all[1:6])
 	})
 }
@@ -136,14 +129,14 @@ func TestGetAndScanSeeWhatIsNotSearchableYet(t *testing.T) {
 		}
 		s.apply(indexing.Eventually, changes...)
 		got, err := s.Get(s.Context(), s.index, ids)
-		must(s.T, err)
+		rig.Must(s.T, err)
 		same(s.T, "the documents got", got, all)
 		same(s.T, "the documents scanned", s.scan(indexing.Selection{Fields: []string{"of.id"}}), all)
 	})
 }
 
 func (s subject) scan(selection indexing.Selection) (all []indexing.Stored) {
-	must(s.T, s.Scan(s.Context(), s.index, selection, func(page []indexing.Stored) error { all = append(all, page...); return nil }))
+	rig.Must(s.T, s.Scan(s.Context(), s.index, selection, func(page []indexing.Stored) error { all = append(all, page...); return nil }))
 	return slices.SortedFunc(slices.Values(all), func(a, b indexing.Stored) int { return strings.Compare(a.ID, b.ID) })
 }
 
@@ -151,12 +144,12 @@ func TestAScanSinceAMarkFindsTheLaterWritesWhateverTheirStamps(t *testing.T) {
 	t.Parallel()
 	client, index := newClient(t)
 	s := subject{t, client, index}
-	must(t, client.Prepare(t.Context(), indexing.Index{Name: index, Definition: []byte(`{"settings":{"number_of_shards":3}}`)}))
+	rig.Must(t, client.Prepare(t.Context(), indexing.Index{Name: index, Definition: []byte(`{"settings":{"number_of_shards":3}}`)}))
 	for n := range 20 {
 		s.apply(indexing.Eventually, put(fmt.Sprint("early", n), 9))
 	}
 	mark, err := client.Mark(t.Context(), index)
-	must(t, err)
+	rig.Must(t, err)
 	s.apply(indexing.Eventually, put("a", 1), put("b", 1), put("c", 1), put("d", 1), put("early3", 9))
 	var ids []string
 	for _, doc := range s.scan(indexing.Selection{Since: mark}) {

@@ -34,7 +34,7 @@ func open(t *testing.T, address string) page {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var listening sync.WaitGroup
 	t.Cleanup(func() { closeTab(); stop(); listening.Wait() })
-	must(t, chromedp.Do(ctx))
+	rig.Must(t, chromedp.Do(ctx))
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
 		for m, err := range messages {
@@ -55,13 +55,13 @@ func (p page) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.ctx, time.Minute)
 	defer cancel()
-	must(p.t, chromedp.Do(ctx, steps...))
+	rig.Must(p.t, chromedp.Do(ctx, steps...))
 }
 
 func evaluate[T any](p page, format string, args ...any) T {
 	p.t.Helper()
 	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...)))
-	must(p.t, err)
+	rig.Must(p.t, err)
 	return value
 }
 
@@ -108,8 +108,8 @@ func (p page) look(name string) {
 		if *screenshots != "" {
 			evaluate[string](p, `document.querySelector("#notice").textContent = ""`) // It would float in the middle of the picture.
 			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
-			must(p.t, err)
-			must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o600))
+			rig.Must(p.t, err)
+			rig.Must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o600))
 		}
 	}
 }

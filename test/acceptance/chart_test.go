@@ -32,7 +32,7 @@ func manifests(t *testing.T, rendered string) map[string]gjson.Result {
 	objects := map[string]gjson.Result{}
 	for text := range strings.SplitSeq(strings.TrimPrefix(rendered, "---"), "\n---\n") {
 		asJSON, err := yaml.YAMLToJSON([]byte(text))
-		must(t, err)
+		rig.Must(t, err)
 		object := gjson.ParseBytes(asJSON)
 		objects[object.Get("kind").Str+"/"+object.Get("metadata.name").Str] = object
 	}
@@ -58,15 +58,15 @@ func podOf(t *testing.T, objects map[string]gjson.Result) pod {
 	for _, variable := range container.Get("env").Array() {
 		p.vars[variable.Get("name").Str] = variable.Get("value").Str
 	}
-	must(t, os.CopyFS(filepath.Join(p.root, "mappings"), os.DirFS(filepath.Join(rig.Root, "mappings")))) // As the image has them.
+	rig.Must(t, os.CopyFS(filepath.Join(p.root, "mappings"), os.DirFS(filepath.Join(rig.Root, "mappings")))) // As the image has them.
 	for _, mount := range container.Get("volumeMounts").Array() {
 		volume, dir := p.spec.Get(`volumes.#(name=="`+mount.Get("name").Str+`")`), filepath.Join(p.root, mount.Get("mountPath").Str)
-		must(t, os.MkdirAll(dir, 0o700))
+		rig.Must(t, os.MkdirAll(dir, 0o700))
 		for name, content := range objects["ConfigMap/"+volume.Get("configMap.name").Str].Get("data").Map() {
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content.Str), 0o600))
+			rig.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content.Str), 0o600))
 		}
 		for _, secret := range volume.Get("projected.sources.#.secret").Array() {
-			must(t, os.WriteFile(filepath.Join(dir, secret.Get("items.0.path").Str), secretOf(t, secret.Get("name").Str, secret.Get("items.0.key").Str), 0o600))
+			rig.Must(t, os.WriteFile(filepath.Join(dir, secret.Get("items.0.path").Str), secretOf(t, secret.Get("name").Str, secret.Get("items.0.key").Str), 0o600))
 		}
 	}
 	return p
@@ -81,7 +81,7 @@ func secretOf(t *testing.T, name, key string) []byte {
 		return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	case ".key":
 		private, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-		must(t, err)
+		rig.Must(t, err)
 		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
 	case ".url":
 		return []byte("https://hooks.example/" + name)

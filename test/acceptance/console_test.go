@@ -22,7 +22,7 @@ const markup = `<img src=x onerror="document.title='run'">`
 // behindProxy returns the service's address under a path prefix.
 func behindProxy(t *testing.T, p *rig.Process) string {
 	target, err := url.Parse(p.URL)
-	must(t, err)
+	rig.Must(t, err)
 	proxy := httptest.NewServer(http.StripPrefix("/tools/indexer", httputil.NewSingleHostReverseProxy(target)))
 	t.Cleanup(proxy.Close)
 	return proxy.URL + "/tools/indexer/"

@@ -14,13 +14,6 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // try runs a program in the checkout, and returns its output.
 func try(t *testing.T, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), program, args...)

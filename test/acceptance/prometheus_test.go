@@ -22,12 +22,12 @@ func TestTheAlertsFireOnTheirFaultsOnly(t *testing.T) {
 func TestTheDashboardsQueriesArePromQL(t *testing.T) {
 	t.Parallel()
 	dashboard, err := os.ReadFile(filepath.Join(rig.Root, "deployments", "monitoring", "dashboard.json"))
-	must(t, err)
+	rig.Must(t, err)
 	queries, rules := gjson.GetBytes(dashboard, "panels.#.targets.#.expr|@flatten").Array(), "groups:\n- name: dashboard\n  rules:\n"
 	for n, query := range queries {
 		rules += fmt.Sprintf("  - {record: query%d, expr: %s}\n", n, strings.ReplaceAll(query.Raw, "$__rate_interval", "1m"))
 	}
 	path := filepath.Join(t.TempDir(), "rules.yaml")
-	must(t, os.WriteFile(path, []byte(rules), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(rules), 0o600))
 	wantText(t, run(t, "promtool", "check", "rules", path), fmt.Sprintf("SUCCESS: %d rules", max(1, len(queries))))
 }

@@ -19,7 +19,7 @@ import (
 // section returns the text under a heading of the README, and its blocks of shell commands.
 func section(t *testing.T, heading string) (text string, blocks []string) {
 	readme, err := os.ReadFile(filepath.Join(rig.Root, "README.md"))
-	must(t, err)
+	rig.Must(t, err)
 	_, text, _ = strings.Cut(string(readme), "\n## "+heading+"\n")
 	text, _, _ = strings.Cut(text, "\n## ")
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(text, -1) {
@@ -31,11 +31,11 @@ func section(t *testing.T, heading string) (text string, blocks []string) {
 // background runs a block that goes on until Ctrl-C, and waits for it to print a text.
 func background(t *testing.T, block, ready string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "output"))
-	must(t, err)
+	rig.Must(t, err)
 	cmd := exec.CommandContext(t.Context(), "bash", "-euc", block)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = rig.Root, log, log, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
-	must(t, cmd.Start())
+	rig.Must(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Wait(), log.Close() })
 	rig.Within(t, buildWithin, func() error {
 		if printed, _ := os.ReadFile(log.Name()); !strings.Contains(string(printed), ready) {
@@ -49,8 +49,8 @@ func TestTheQuickStartWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	for _, port := range []string{"11235", "9092"} {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port)
-		must(t, err) // The README's commands would reach whatever has the port.
-		must(t, listener.Close())
+		rig.Must(t, err) // The README's commands would reach whatever has the port.
+		rig.Must(t, listener.Close())
 	}
 	text, blocks := section(t, "Quick start")
 	if len(blocks) != 2 {

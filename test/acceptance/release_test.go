@@ -25,8 +25,8 @@ func TestAReleaseArchiveHasABinaryThatStandsAlone(t *testing.T) {
 	run(t, "bash", "-euc", `cd "$0"; shasum -c SHA256SUMS; tar -xzf *.tar.gz`, dist)
 	binary := filepath.Join(dist, name, "indexer")
 	file, err := elf.Open(binary)
-	must(t, err)
-	defer func() { must(t, file.Close()) }()
+	rig.Must(t, err)
+	defer func() { rig.Must(t, file.Close()) }()
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the binary needs a dynamic linker, which the image does not have")
 	}
@@ -34,20 +34,20 @@ func TestAReleaseArchiveHasABinaryThatStandsAlone(t *testing.T) {
 		wantText(t, run(t, binary, "version"), "indexer v9.9.9 (")
 	}
 	_, err = os.Stat(filepath.Join(dist, name, "mappings", "song-file.json"))
-	must(t, err)
+	rig.Must(t, err)
 }
 
 func TestTheImageIsBuiltFromWhatDockerMaySee(t *testing.T) {
 	t.Parallel()
 	dockerfile, err := os.ReadFile(filepath.Join(rig.Root, "Dockerfile"))
-	must(t, err)
+	rig.Must(t, err)
 	ignored, err := os.ReadFile(filepath.Join(rig.Root, ".dockerignore"))
-	must(t, err)
+	rig.Must(t, err)
 	for line := range strings.Lines(string(dockerfile)) {
 		if words := strings.Fields(line); len(words) > 2 && words[0] == "COPY" && !strings.HasPrefix(words[1], "--from") {
 			for _, source := range words[1 : len(words)-1] {
 				_, err := os.Stat(filepath.Join(rig.Root, source))
-				must(t, err)
+				rig.Must(t, err)
 				wantText(t, string(ignored), "\n!"+source+"\n")
 			}
 		}

@@ -74,7 +74,7 @@ func inBulks(b *testing.B, r *rig.Rig, docs []indexing.Document, size, connectio
 	for _, body := range bodies {
 		senders.Go(func() error { return post(b.Context(), address, body) })
 	}
-	must(b, senders.Wait())
+	rig.Must(b, senders.Wait())
 	took := time.Since(began)
 	discard(b, r, index, len(docs))
 	return took

@@ -26,13 +26,6 @@ const warmUpRounds = 2
 // patience only ends a benchmark that is stuck.
 const patience = 30 * time.Minute
 
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 // A repository is one of the rig's.
 type repository struct {
 	number int
@@ -80,9 +73,9 @@ func stop(b *testing.B, p *rig.Process, took time.Duration) run {
 // peakMB returns the highest resident size so far, which counts the pages of the binary too.
 func peakMB(b *testing.B, p *rig.Process) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	must(b, err)
+	rig.Must(b, err)
 	kB, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	must(b, err)
+	rig.Must(b, err)
 	return kB * 1024 / 1e6
 }
 

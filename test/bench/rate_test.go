@@ -109,9 +109,9 @@ func bareLoopIntoYes(b *testing.B, r *rig.Rig, topic string) run {
 	sink := &yes{}
 	loop := exec.CommandContext(b.Context(), os.Args[0], bareLoopRole, r.Broker, r.Name(topic), rig.NewGate(b, sink).URL)
 	loop.Stderr = os.Stderr
-	must(b, loop.Start())
+	rig.Must(b, loop.Start())
 	took := sink.await(b, documents)
-	must(b, loop.Process.Kill())
+	rig.Must(b, loop.Process.Kill())
 	_ = loop.Wait() // It was killed.
 	return run{took: took, cpu: loop.ProcessState.UserTime() + loop.ProcessState.SystemTime()}
 }

@@ -74,11 +74,11 @@ func donorDocuments(count int) (docs []indexing.Document) {
 // fileDocuments returns the very documents that the service makes of the analyses.
 func fileDocuments(b *testing.B, r *rig.Rig) (docs []indexing.Document) {
 	cfg, _, err := config.Load(r.Env)
-	must(b, err)
+	rig.Must(b, err)
 	source := song.New(cfg.Repositories[files.number], config.Exclusions{})
 	for n := range analyses {
 		updates, err := source.Decode(gjson.ParseBytes(analysis(n).Event()))
-		must(b, err)
+		rig.Must(b, err)
 		docs = append(docs, updates[0].Documents...)
 	}
 	return slices.Clip(docs)

@@ -130,3 +130,13 @@ func wantOnlyRealMetricsIn(t *testing.T, scrapes string, files ...string) {
 		}
 	}
 }
+
+func TestTheConsolesListOfLettersReadsOnlyTheTail(t *testing.T) {
+	r := rig.New(t)
+	r.RequireToken()
+	p := r.Start()
+	r.Deliver(rig.LyricTopic, "a", "b", "c")
+	for query, listed := range map[string]string{"limit=2": `[3,["c","b"]]`, "limit=2&tail=true": `[2,["c","b"]]`} {
+		rig.WantJSON(t, gjson.Get(p.Want(http.StatusOK, "GET", "/dead-letters?"+query), "[total,deadLetters.#.value]").Raw, listed)
+	}
+}

@@ -40,13 +40,6 @@ var topics = []string{rig.SongTopic, rig.LyricTopic, rig.Requests}
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestTheIndicesEqualTheModelAfterFaults(t *testing.T) {
 	if *broken != "" {
 		sabotage(t, *broken)
@@ -71,7 +64,7 @@ func TestTheIndicesEqualTheModelAfterFaults(t *testing.T) {
 		o.lastRebuild.Store(n >= len(schedule)-2)
 		f.cause(c)
 		publishing.Wait()
-		must(t, producer.Flush(t.Context()))
+		rig.Must(t, producer.Flush(t.Context()))
 		c.brokerFaults.Add(c.brokerFaults.Load() % 2)
 		// Each fault should meet replicas that are at work.
 		for _, p := range c.replicas {

@@ -30,17 +30,17 @@ var sabotages = map[string]edit{
 // overlay writes the edited file, and returns the flag that makes go build use it.
 func (e edit) overlay(t *testing.T) string {
 	original, err := filepath.Abs(filepath.Join("..", "..", e.file))
-	must(t, err)
+	rig.Must(t, err)
 	source, err := os.ReadFile(original)
-	must(t, err)
+	rig.Must(t, err)
 	if strings.Count(string(source), e.old) != 1 {
 		t.Fatalf("%s does not have %q exactly once", e.file, e.old)
 	}
 	edited, list := filepath.Join(t.TempDir(), "edited.go"), filepath.Join(t.TempDir(), "overlay.json")
 	text, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: edited}})
-	must(t, err)
-	must(t, os.WriteFile(edited, []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600))
-	must(t, os.WriteFile(list, text, 0o600))
+	rig.Must(t, err)
+	rig.Must(t, os.WriteFile(edited, []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600))
+	rig.Must(t, os.WriteFile(list, text, 0o600))
 	return "-overlay=" + list
 }
 
@@ -49,7 +49,7 @@ func sabotage(t *testing.T, name string) {
 	if !known {
 		t.Fatalf("-sabotage takes one of %v, not %q", slices.Sorted(maps.Keys(sabotages)), name)
 	}
-	must(t, rig.Build(rig.Binary, e.overlay(t)))
+	rig.Must(t, rig.Build(rig.Binary, e.overlay(t)))
 }
 
 func TestEverySabotageStillFitsTheSource(t *testing.T) {

@@ -23,9 +23,9 @@ import (
 func secured(t *testing.T) *rig.Rig {
 	r, address := rig.New(t), rig.Required(t, "INDEXER_TEST_SECURE_ENGINE")
 	authority, err := os.ReadFile(certificate(t, "ca.crt"))
-	must(t, err)
+	rig.Must(t, err)
 	identity, err := tls.LoadX509KeyPair(certificate(t, "client.crt"), certificate(t, "client.key"))
-	must(t, err)
+	rig.Must(t, err)
 	settings := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{identity}}
 	settings.RootCAs.AppendCertsFromPEM(authority)
 	r.URL, r.Client = strings.Replace(address, "//", "//admin:engine-secret@", 1), &http.Client{Transport: &http.Transport{TLSClientConfig: settings}}

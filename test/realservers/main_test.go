@@ -14,13 +14,6 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func donor(id string) demo.Record { return demo.NewRecord("ORG", id, `{}`) }
 
 func certificate(t *testing.T, name string) string {

@@ -60,8 +60,14 @@ func (s scope) Name(plain string) string { return s.prefix + plain }
 
 func (s scope) must(err error) {
 	s.t.Helper()
+	Must(s.t, err)
+}
+
+// Must ends a test at an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		s.t.Fatal(err)
+		t.Fatal(err)
 	}
 }
 
