@@ -72,6 +72,8 @@ fuzz:
 		done; \
 	done
 
+# golangci-lint caches findings with their paths. Those of another checkout would come back without their nolint marks.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint:
 	go vet ./...
 	go vet -tags integration,acceptance,$(TAGS) ./...
