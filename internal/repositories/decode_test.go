@@ -3,6 +3,7 @@ package repositories_test
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -62,5 +63,23 @@ func checkDecode(t *testing.T, source indexing.Source, event gjson.Result) {
 				t.Fatalf("record %q has the document %s, which leads to %q", u.ID, doc.Body, record)
 			}
 		}
+	}
+}
+
+// The analysis has exactly 1 MiB, so its 256 whole documents have more than the limit.
+func TestOnlyTheRepeatedAnalysisCountsTowardsTheLimitOfFileDocuments(t *testing.T) {
+	cfg, _, err := config.Load(demo.Variables("unused.invalid:1", "http://unused.invalid", "http://unused.invalid"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const share = 1 << 20
+	head := `{"analysisId":"A","note":"`
+	analysis := head + strings.Repeat("x", share-len(head)-len(`"}`)) + `","files":[` + strings.Repeat(`{"objectId":"f"},`, 256) + `{"objectId":"past"}]}`
+	updates, err := song.New(cfg.Repositories[1], config.Exclusions{}).Decode(gjson.Parse(`{"state":"PUBLISHED","analysis":` + analysis + `}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := updates[0]; len(got.Documents) != 256 || got.Fault == nil {
+		t.Errorf("%d documents and the fault %v, want 256 and a fault", len(got.Documents), got.Fault)
 	}
 }

@@ -16,8 +16,9 @@ type format interface {
 	// document holds the id under the same key, within "analysis".
 	keys() (id, study string)
 	analysisDocument(a analysis) []byte
-	// fileDocuments returns what makes the document of each file of an analysis. That is nil for a file that gets none.
-	fileDocuments(a analysis) func(f file) []byte
+	// fileDocuments returns what makes the document of each file of an analysis. That is nil for a file
+	// that gets none. Each document repeats so many bytes of the analysis.
+	fileDocuments(a analysis) (documentOf func(f file) []byte, repeated int)
 }
 
 // repositoriesOf returns the JSON that documents hold under "repositories".
@@ -111,13 +112,13 @@ func fileIDs(a analysis) []indexing.Document {
 	return documents
 }
 
-// maxFileDocumentBytes bounds the documents of one analysis. Each repeats the
-// analysis, so a small message could otherwise grow a thousandfold.
+// maxFileDocumentBytes bounds the copies of one analysis that its file documents
+// hold. A small message could otherwise grow a thousandfold.
 const maxFileDocumentBytes = 256 << 20
 
 // fileDocuments returns the documents of the files that have an id, and the fault of the first that has none.
 func (s *Source) fileDocuments(a analysis) (documents []indexing.Document, fault error) {
-	documentOf, size := s.format.fileDocuments(a), 0
+	documentOf, repeated := s.format.fileDocuments(a)
 	for i, object := range a.files.Array() {
 		f := parseFile(object)
 		id := rawjson.Text(f.id)
@@ -126,13 +127,14 @@ func (s *Source) fileDocuments(a analysis) (documents []indexing.Document, fault
 			continue
 		}
 		body := documentOf(f)
-		if size += len(body); size > maxFileDocumentBytes {
+		if body == nil {
+			continue
+		}
+		if (len(documents)+1)*repeated > maxFileDocumentBytes {
 			return documents, indexing.Faultf("the file documents of analysis %q exceed %d MiB; the first %d are indexed",
 				rawjson.Text(a.id), maxFileDocumentBytes>>20, len(documents))
 		}
-		if body != nil {
-			documents = append(documents, indexing.Document{ID: id, Body: body})
-		}
+		documents = append(documents, indexing.Document{ID: id, Body: body})
 	}
 	return documents, fault
 }

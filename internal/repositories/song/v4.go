@@ -33,7 +33,7 @@ func (v v4) analysisDocument(a analysis) []byte {
 	return lift(a.whole, core.Value("study_id", a.study).Raw("donors", donors).Raw("files", array(files)).Raw("repositories", v.repositories), songsOwn...)
 }
 
-func (v v4) fileDocuments(a analysis) func(file) []byte {
+func (v v4) fileDocuments(a analysis) (func(file) []byte, int) {
 	core, donors := splitAnalysis(a)
 	shared := string(lift(a.whole, core, songsOwn...))
 	byName := map[string]file{}
@@ -59,7 +59,7 @@ func (v v4) fileDocuments(a analysis) func(file) []byte {
 			Raw("file", string(lift(f.info, details))).
 			Raw("repositories", v.repositories).
 			Raw("donors", donors))
-	}
+	}, len(shared) + len(donors)
 }
 
 func (f file) details() rawjson.Object {

@@ -20,7 +20,7 @@ func (v5) analysisDocument(a analysis) []byte {
 		Close()
 }
 
-func (v v5) fileDocuments(a analysis) func(file) []byte {
+func (v v5) fileDocuments(a analysis) (func(file) []byte, int) {
 	shared := analysisOfFiles(a)
 	return func(f file) []byte {
 		// Maestro v5 puts the file type under file.data_type, and portals are built on that.
@@ -30,7 +30,7 @@ func (v v5) fileDocuments(a analysis) func(file) []byte {
 			Raw("analysis", shared).
 			Raw("repositories", v.repositories).
 			Close()
-	}
+	}, len(shared)
 }
 
 // analysisOfFiles returns the analysis without its files and study. Its id is
