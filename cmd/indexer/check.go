@@ -9,6 +9,7 @@ import (
 
 	"indexer/internal/checkup"
 	"indexer/internal/config"
+	"indexer/internal/messaging"
 	"indexer/internal/sinks/elastic"
 	"indexer/internal/terminal"
 )
@@ -41,14 +42,20 @@ func check(ctx context.Context) checkup.Report {
 	if err == nil {
 		client, err = elastic.New(cfg.Elasticsearch)
 	}
+	var c *core
+	if err == nil {
+		c, err = wire(cfg, slog.New(slog.DiscardHandler), client, client, client.Jobs(cfg.JobsIndex()))
+	}
 	findings := checkup.Configuration(warnings, err)
 	if err != nil {
 		return checkup.NewReport(findings)
 	}
-	c := wire(cfg, slog.New(slog.DiscardHandler), client, client, client.Jobs(cfg.JobsIndex()))
 	subject := checkup.Subject{Config: cfg, Repositories: c.repositories, Engine: client}
-	if c.topics != nil {
+	if cfg.Kafka.Enabled() {
 		subject.Kafka = c.topics
+	}
+	for i, p := range c.pipelines {
+		subject.Pipelines = append(subject.Pipelines, checkup.Pipeline{Pipeline: p, Kafka: messaging.NewTopics(c.groups[i])})
 	}
 	return checkup.NewReport(append(findings, subject.Examine(ctx)...))
 }

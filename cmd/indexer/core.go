@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"indexer/internal/config"
 	"indexer/internal/httpapi"
 	"indexer/internal/indexing"
@@ -14,6 +16,7 @@ import (
 	"indexer/internal/messaging"
 	"indexer/internal/monitor"
 	"indexer/internal/outage"
+	"indexer/internal/pipelines"
 	"indexer/internal/repositories/lyric"
 	"indexer/internal/repositories/song"
 	"indexer/internal/sinks/elastic"
@@ -37,8 +40,14 @@ type core struct {
 	indexer      *indexing.Indexer
 	queue        *jobs.Queue
 	kafka        messaging.Options
-	// topics is nil without Kafka.
+	// topics is nil if the service has neither Kafka nor a pipeline.
 	topics *messaging.Topics
+
+	pipelines pipelines.All
+	// groups holds the consumer group of each pipeline.
+	groups     []messaging.Options
+	switches   *pipelines.Switches
+	topicSinks []*messaging.TopicSink
 }
 
 type engine interface {
@@ -63,7 +72,7 @@ func load(logTo func(slog.Level) slog.Handler) (*core, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire(cfg, log, client, client, client.Jobs(cfg.JobsIndex())), nil
+	return wire(cfg, log, client, client, client.Jobs(cfg.JobsIndex()))
 }
 
 // configure logs the warnings even of a wrong configuration, as they may explain it.
@@ -77,7 +86,7 @@ func configure(vars config.Variables, logTo func(slog.Level) slog.Handler) (conf
 }
 
 // wire takes a nil catalog for an engine that cannot be rebuilt.
-func wire(cfg config.Config, log *slog.Logger, sink engine, catalog indexing.Catalog, store jobs.Store) *core {
+func wire(cfg config.Config, log *slog.Logger, sink engine, catalog indexing.Catalog, store jobs.Store) (*core, error) {
 	c := &core{cfg: cfg, log: log, outages: outage.NewBoard(log), engine: sink}
 	host, _ := os.Hostname() // It only labels.
 	c.replica = monitor.Replica{Name: host, Version: version(), StartedAt: time.Now().UTC()}
@@ -93,17 +102,32 @@ func wire(cfg config.Config, log *slog.Logger, sink engine, catalog indexing.Cat
 	})
 	c.kafka = messaging.Options{
 		Kafka: cfg.Kafka, Repositories: repositories, Routes: routes, Indexer: c.indexer,
-		Producer: messaging.NewProducer(cfg.Kafka, log), Outages: c.outages, Watcher: c.meter, Log: log,
+		Producer: messaging.NewProducer(cfg.Kafka.Connection, log), Outages: c.outages, Watcher: c.meter, Log: log,
+	}
+	if err := c.wirePipelines(); err != nil {
+		return nil, err
 	}
 	options := jobs.Options{
 		Store: store, Repositories: repositories, Indexer: c.indexer, Prompt: prompt, Outages: c.outages, OnEnd: c.meter.JobEnded, Log: log,
 	}
-	if cfg.Kafka.Enabled() {
-		c.topics = messaging.NewTopics(c.kafka)
+	if cfg.Kafka.Enabled() || len(c.groups) > 0 {
+		c.topics = messaging.NewTopics(c.kafka, c.groups...)
 		options.Topics = c.topics
 	}
 	c.queue = jobs.New(options)
-	return c
+	return c, nil
+}
+
+// close ends the connections to Kafka, once nothing uses them any more.
+func (c *core) close() error {
+	var closing errgroup.Group
+	for _, o := range append(c.groups, c.kafka) {
+		closing.Go(o.Producer.Close)
+	}
+	for _, sink := range c.topicSinks {
+		closing.Go(func() error { sink.Close(); return nil })
+	}
+	return closing.Wait()
 }
 
 func repositoriesOf(cfg config.Config) (indexing.Repositories, []messaging.Route) {

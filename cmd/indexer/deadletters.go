@@ -44,7 +44,8 @@ func replayCommand() *cobra.Command {
 		Use:   "replay TOPIC",
 		Short: "Try dead letters again",
 		Long: "Gives each letter's record the state that its repository has now. It overwrites nothing\n" +
-			"newer, and is harmless twice. The letters stay in their topic." + aboutTopic + aboutJobs,
+			"newer, and is harmless twice. A pipeline's letter goes through that pipeline again, so one\n" +
+			"with a Kafka sink sends it each time. The letters stay in their topic." + aboutTopic + aboutJobs,
 		Example: "  indexer dead-letters replay song-analysis-dlq --dry-run\n  indexer dead-letters replay song-analysis --since 2026-01-05",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -64,7 +65,7 @@ func replayCommand() *cobra.Command {
 func lettersCommand(cmd *cobra.Command, run func(*core, *terminal.Screen, jobs.Letters) error) *cobra.Command {
 	var letters jobs.Letters
 	flags := cmd.Flags()
-	flags.StringVar(&letters.Repository, "repository", "", "only those of this repository")
+	flags.StringVar(&letters.Repository, "repository", "", "only those of this repository or pipeline")
 	flags.StringVar(&letters.Cause, "cause", "", "only those with this text in their cause")
 	flags.TextVar(&letters.Since, "since", jobs.Moment{}, "only those written at or after this `time`, such as 2026-01-05T10:00:00Z")
 	flags.TextVar(&letters.Until, "until", jobs.Moment{}, "only those written before this `time`")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,7 @@ func demoCommand() *cobra.Command {
 }
 
 func runDemo(ctx context.Context, kafkaPort int, out, errOut io.Writer) error {
-	broker, err := kfake.NewCluster(kfake.Ports(kafkaPort), kfake.DefaultNumPartitions(1))
+	broker, err := kfake.NewCluster(kfake.Ports(kafkaPort), kfake.DefaultNumPartitions(1), kfake.SeedTopics(1, demo.RunsTopic))
 	if err != nil {
 		return fmt.Errorf("start the broker: %w; choose another port with --kafka-port", err)
 	}
@@ -53,6 +54,7 @@ func runDemo(ctx context.Context, kafkaPort int, out, errOut io.Writer) error {
 
 	samplesURL := "http://" + samplesListener.Addr().String()
 	vars := demo.Variables(broker.ListenAddrs()[0], samplesURL+"/song", samplesURL+"/lyric")
+	maps.Copy(vars, demo.Pipeline())
 	vars.Inherit("MAESTRO_SERVER_PORT", "MAESTRO_SERVER_API_TOKEN", "MAESTRO_LOGGING_LEVEL")
 	cfg, log, err := configure(vars, func(level slog.Level) slog.Handler { return jsonLog(errOut, level) })
 	if err != nil {
@@ -64,12 +66,14 @@ func runDemo(ctx context.Context, kafkaPort int, out, errOut io.Writer) error {
 	}
 
 	index := embedded.New()
+	service, err := wire(cfg, log, index, nil, &jobs.Memory{})
+	if err != nil {
+		return err
+	}
 	tour := demo.Tour{URL: "http://" + listener.Addr().String(), Token: string(cfg.Server.APIToken), Broker: broker.ListenAddrs()[0], Song: song, Lyric: lyric, Out: out}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHTTP(ctx, samplesListener, samples) })
-	group.Go(func() error {
-		return wire(cfg, log, index, nil, &jobs.Memory{}).serve(ctx, listener, index)
-	})
+	group.Go(func() error { return service.serve(ctx, listener, index) })
 	// Someone who is already changing the data can make the tour miss what it waits for.
 	if err := tour.Run(ctx); err != nil && ctx.Err() == nil {
 		log.Error("the tour broke off, but the demo is still serving", "reason", err)

@@ -57,6 +57,6 @@ func command() *cobra.Command {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(checkCommand(), indexCommand(), verifyCommand(), rebuildCommand(), deadLettersCommand(),
-		migrateEnvCommand(), demoCommand(), healthCommand(), versionCommand())
+		pipelineCommand(), migrateEnvCommand(), demoCommand(), healthCommand(), versionCommand())
 	return root
 }

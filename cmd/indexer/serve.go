@@ -41,16 +41,22 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 	api := httpapi.Options{
 		Repositories: c.repositories, Indexer: c.indexer, Jobs: c.queue, Searcher: searcher, DocsPath: c.cfg.OpenapiPath,
 		Access:       httpapi.Access{Token: string(c.cfg.Server.APIToken), OpenIndexRoutes: bool(c.cfg.Server.OpenIndexRoutes), SampleData: searcher != nil},
-		Dependencies: map[string]httpapi.Pinger{"engine": c.engine}, Outages: c.outages, Log: c.log,
+		Dependencies: map[string]httpapi.Pinger{"engine": c.engine}, Pipelines: c.pipelines, Switches: c.switches, Outages: c.outages, Log: c.log,
 	}
-	watched := monitor.Options{Replica: c.replica, Meter: c.meter, Outages: c.outages, Repositories: c.repositories, Jobs: c.queue, Engine: c.engine}
+	watched := monitor.Options{
+		Replica: c.replica, Meter: c.meter, Outages: c.outages, Repositories: c.repositories, Jobs: c.queue, Engine: c.engine,
+		Pipelines: c.startPipelines(ctx, group), Switches: c.switches, LedgerIndex: c.cfg.LedgerIndex(),
+	}
 	if api.Access.Token == "" && !api.Access.SampleData {
 		c.log.Warn("MAESTRO_SERVER_API_TOKEN is not set, so anyone who reaches the port can index, remove, verify, and read or cancel jobs; "+
 			"dead letters, rebuild and prune are off", "variable", "MAESTRO_SERVER_API_TOKEN")
 	}
 	if c.topics != nil {
+		api.DeadLetters = c.topics
+	}
+	if c.cfg.Kafka.Enabled() {
 		consumer := messaging.NewConsumer(c.kafka, c.queue)
-		api.DeadLetters, api.Dependencies["kafka"] = c.topics, consumer
+		api.Dependencies["kafka"] = consumer
 		watched.Topics, watched.Consumer = c.topics, consumer
 		if c.cfg.Server.RestProxyEnabled {
 			api.Proxy = &httpapi.Proxy{Topics: consumer.Topics(), Publisher: c.kafka.Producer}
@@ -68,7 +74,7 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 	c.log.Info("started", "version", c.replica.Version, "address", listener.Addr().String(), "repositories", len(c.repositories), "kafka", c.topics != nil)
 	defer c.log.Info("stopped")
 	defer c.slack.Flush(context.WithoutCancel(ctx))
-	return errors.Join(group.Wait(), c.kafka.Producer.Close())
+	return errors.Join(group.Wait(), c.close())
 }
 
 func listen(ctx context.Context, server config.Server) (net.Listener, error) {

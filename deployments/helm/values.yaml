@@ -59,6 +59,35 @@ repositories: []
 #           serverId: song.collab, v4Code: collab}
 #    lyric: {categoryId: donor, view: flat, validDataOnly: true}
 
+# Other Kafka clusters, for pipelines. tls and sasl are as under "kafka".
+connections: []
+#  - {name: lab, brokers: ["lab-kafka:9092"], tls: {}, sasl: {}}
+
+pipelines: []
+#  - name: runs
+#    enabled: true
+#    topic: sequencer-runs
+#    deadLetterTopic: runs-dlq
+#    groupId: maestro-runs
+#    connection: lab
+#    startOffset: earliest
+#    partitionOffsets: "0:120,1:95"
+#    batchSize: 2000
+#    compression: none
+#    format: json
+#    schemaRegistry: {url: "http://registry:8081", username: "", password: {}}   # the password is a secret
+#    tombstones: delete              # or else a transform: --set-file 'pipelines[0].transform=runs.js'
+#    metadata: {enabled: true, timestampField: kafka.timestamp, keyField: kafka.key, keyFormat: csv, keyPattern: "",
+#               headerPrefix: kafka.header., headerEncoding: utf-8}
+#    index: runs
+#    mapping: runs                   # as for a repository
+#    id: key
+#    operation: index
+#    ignoreMappingErrors: false
+#  - name: copy
+#    topic: sequencer-runs
+#    kafkaSink: {topic: runs-by-instrument, connection: lab, key: record.instrument, value: record, producerProperties: {linger.ms: 5}}
+
 # Index mappings by name, as YAML or as JSON text: --set-file mappings.files=my-files.json
 mappings: {}
 

@@ -43,6 +43,16 @@ groups:
         annotations:
           summary: Messages pile up on {{ $labels.topic }}, and no replica has handled one in ten minutes.
 
+      - alert: IndexerPipelineIsBehind
+        expr: |
+          max by (namespace, job, pipeline) (indexer_pipeline_lag_messages) > 1000
+          and max by (namespace, job, pipeline) (deriv(indexer_pipeline_lag_messages[10m])) > 0
+          unless max by (namespace, job, pipeline) (indexer_pipeline_state{state=~"paused|disabled"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Pipeline {{ $labels.pipeline }} is {{ $value | humanize }} messages behind, and falling back.
+
       - alert: IndexerDeadLetters
         expr: sum by (namespace, job, repository, topic) (increase(indexer_dead_letters_total[15m])) > 0
         labels: {severity: warning}

@@ -91,8 +91,9 @@ type Subject struct {
 	Config       config.Config
 	Repositories indexing.Repositories
 	Engine       Engine
-	// Kafka is nil if it is not configured.
-	Kafka Kafka
+	// Kafka is nil unless the service has a group of its own.
+	Kafka     Kafka
+	Pipelines []Pipeline
 }
 
 // Examine runs every check.
@@ -102,6 +103,9 @@ func (s Subject) Examine(ctx context.Context) []Finding {
 	checks := []func(context.Context) []Finding{s.access, s.engine, s.kafka}
 	for n := range s.Config.Repositories {
 		checks = append(checks, func(ctx context.Context) []Finding { return s.repository(ctx, n) })
+	}
+	for _, p := range s.Pipelines {
+		checks = append(checks, func(ctx context.Context) []Finding { return s.pipeline(ctx, p) })
 	}
 	findings := make([][]Finding, len(checks))
 	var running sync.WaitGroup

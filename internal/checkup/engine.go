@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"indexer/internal/config"
 	"indexer/internal/indexing"
 	"indexer/internal/rawjson"
 )
@@ -21,6 +22,7 @@ type Engine interface {
 	Ping(ctx context.Context) error
 	Describe(ctx context.Context, name string) (indexing.Description, error)
 	Names(ctx context.Context, index string) ([]string, error)
+	Rolls(ctx context.Context, index string) (bool, error)
 	FindsQuickly(ctx context.Context, index string, layout indexing.Layout) (bool, error)
 	Scan(ctx context.Context, index string, selection indexing.Selection, visit func([]indexing.Stored) error) error
 	// Misfits returns the fields of a document that the mapping of an index has no place for.
@@ -60,6 +62,11 @@ func (s Subject) engine(ctx context.Context) []Finding {
 		}
 		n.subject = "mapping of " + cfg.Code
 		s.mapping(ctx, n, number)
+	}
+	for _, p := range s.Pipelines {
+		if bool(p.Enabled) && p.Sink == config.IndexSink {
+			s.outlet(ctx, n, p)
+		}
 	}
 	return n.findings
 }

@@ -25,6 +25,9 @@ type Config struct {
 	Notifications   struct{ Slack Slack }
 	// Repositories come from MAESTRO_REPOSITORIES_<n>_..., counting from 0.
 	Repositories []Repository `ignored:"true"`
+	// Connections and Pipelines are such lists too.
+	Connections []NamedConnection `ignored:"true"`
+	Pipelines   []Pipeline        `ignored:"true"`
 }
 
 // LedgerIndex names the index that remembers removals.
@@ -32,6 +35,9 @@ func (c Config) LedgerIndex() string { return c.StateIndexPrefix + "ledger" }
 
 // JobsIndex names the index that holds the jobs.
 func (c Config) JobsIndex() string { return c.StateIndexPrefix + "jobs" }
+
+// PipelinesIndex names the index that says which pipelines are paused.
+func (c Config) PipelinesIndex() string { return c.StateIndexPrefix + "pipelines" }
 
 // Server configures the HTTP server.
 type Server struct {
@@ -73,11 +79,22 @@ type Elasticsearch struct {
 
 // Kafka configures the connection to Kafka, which is off without brokers.
 type Kafka struct {
-	Brokers           Brokers
+	Connection
 	GroupID           string `split_words:"true"`
 	IndexRequestTopic Topic  `split_words:"true"`
 	IndexRequestDLQ   Topic  `split_words:"true" default:"default-dlq"`
-	TLS               struct {
+}
+
+// A NamedConnection is one that pipelines can name.
+type NamedConnection struct {
+	Name string
+	Connection
+}
+
+// A Connection is the way to a Kafka cluster.
+type Connection struct {
+	Brokers Brokers
+	TLS     struct {
 		Enabled Flag
 		TLS
 	}
@@ -89,8 +106,8 @@ type Kafka struct {
 	}
 }
 
-// Enabled reports whether Kafka is configured.
-func (k Kafka) Enabled() bool { return len(k.Brokers) > 0 }
+// Enabled reports whether the connection is configured.
+func (c Connection) Enabled() bool { return len(c.Brokers) > 0 }
 
 // Slack configures notifications through an incoming webhook.
 type Slack struct {

@@ -30,15 +30,29 @@ func (l *loader) validateEngine(e *Elasticsearch) {
 	}
 }
 
-func (l *loader) validateKafka(k *Kafka) {
+// validateKafka lets a group stand without brokers where it only names the groups of pipelines.
+func (l *loader) validateKafka(cfg *Config) {
 	const p = "MAESTRO_KAFKA"
+	k := &cfg.Kafka
 	if k.Enabled() && k.GroupID == "" {
 		l.problem(p+"_GROUP_ID", "is required with %s_BROKERS", p)
 	}
-	if !k.Enabled() && k.GroupID != "" {
+	if !k.Enabled() && k.GroupID != "" && len(cfg.Connections) == 0 {
 		l.problem(p+"_BROKERS", "is required with %s_GROUP_ID", p)
 	}
+	l.validateConnection(p, &k.Connection)
+	names := map[string]string{}
+	for n := range cfg.Connections {
+		p, c := connections.prefix(n), &cfg.Connections[n]
+		l.unique(names, p+"_NAME", c.Name)
+		if !c.Enabled() {
+			l.problem(p+"_BROKERS", "is required")
+		}
+		l.validateConnection(p, &c.Connection)
+	}
+}
 
+func (l *loader) validateConnection(p string, k *Connection) {
 	l.loadTLS(p+"_TLS", &k.TLS.TLS)
 	if !bool(k.TLS.Enabled) && (k.TLS.CAFile != "" || k.TLS.CertFile != "") {
 		l.problem(p+"_TLS_ENABLED", "must be true when a certificate file is given")

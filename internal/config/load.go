@@ -15,7 +15,28 @@ import (
 
 const prefix = "MAESTRO"
 
-func repositoryPrefix(n int) string { return fmt.Sprintf("%s_REPOSITORIES_%d", prefix, n) }
+// A list is a family of numbered variables. It ends at the first number that lacks its key.
+type list struct{ name, key, noun string }
+
+var (
+	repositories = list{"REPOSITORIES", "BASE_URL", "repositories"}
+	connections  = list{"CONNECTIONS", "NAME", "connections"}
+	pipelines    = list{"PIPELINES", "NAME", "pipelines"}
+)
+
+func (s list) prefix(n int) string { return fmt.Sprintf("%s_%s_%d", prefix, s.name, n) }
+
+// loadList calls ready with each entry and its prefix, before the entry is read.
+func loadList[T any](l *loader, s list, ready func(entry *T, prefix string)) (entries []T) {
+	for n := 0; l.given(s.prefix(n) + "_" + s.key); n++ {
+		var entry T
+		ready(&entry, s.prefix(n))
+		l.process(s.prefix(n), &entry)
+		entries = append(entries, entry)
+	}
+	l.lengths[s] = len(entries)
+	return entries
+}
 
 // A Note is something to say about one variable.
 type Note struct {
@@ -44,14 +65,11 @@ func Load(vars Variables) (cfg Config, warnings []Note, err error) {
 	l.renameOldGlobals()
 	l.gatherExclusions()
 	l.process(prefix, &cfg)
-	for n := 0; l.given(repositoryPrefix(n) + "_BASE_URL"); n++ {
-		var repo Repository
-		l.renameOldRepository(repositoryPrefix(n))
-		l.process(repositoryPrefix(n), &repo)
-		cfg.Repositories = append(cfg.Repositories, repo)
-	}
+	cfg.Repositories = loadList(l, repositories, func(_ *Repository, prefix string) { l.renameOldRepository(prefix) })
+	cfg.Connections = loadList(l, connections, func(*NamedConnection, string) {})
+	cfg.Pipelines = loadList(l, pipelines, func(p *Pipeline, prefix string) { p.prefix = prefix })
 	l.validate(&cfg)
-	l.warnOfUnread(len(cfg.Repositories))
+	l.warnOfUnread()
 
 	if len(l.problems) > 0 {
 		return Config{}, l.warnings, l.problems
@@ -69,7 +87,7 @@ func LoadServer(vars Variables) (server Server, err error) {
 }
 
 func newLoader(vars Variables) *loader {
-	l := &loader{vars: Variables{}, known: map[string]bool{}, writtenAs: map[string]string{}}
+	l := &loader{vars: Variables{}, known: map[string]bool{}, writtenAs: map[string]string{}, lengths: map[list]int{}}
 	maps.Copy(l.vars, vars)
 	return l
 }
@@ -80,6 +98,7 @@ type loader struct {
 	// spelling under which a variable was given.
 	known     map[string]bool
 	writtenAs map[string]string
+	lengths   map[list]int
 	problems  Problems
 	warnings  []Note
 }
@@ -107,10 +126,12 @@ type Setting struct {
 	kind    string
 }
 
-// Settings lists every variable, with <n> for a repository's number.
+// Settings lists every variable, with <n> for the number in a list.
 func Settings() []Setting {
 	all := settings(prefix, &Config{})
-	for _, s := range settings(repositoryPrefix(0), &Repository{}) {
+	for _, s := range slices.Concat(
+		settings(repositories.prefix(0), &Repository{}), settings(connections.prefix(0), &NamedConnection{}), settings(pipelines.prefix(0), &Pipeline{}),
+	) {
 		s.Name = strings.Replace(s.Name, "_0_", "_<n>_", 1)
 		all = append(all, s)
 	}

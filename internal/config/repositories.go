@@ -26,12 +26,7 @@ func (l *loader) validateRepository(p string, repo *Repository) {
 	if repo.BaseURL.Base().User != nil {
 		l.problem(p+"_BASE_URL", "must not hold a login, since file documents repeat it; use %s_AUTH_TOKEN", p)
 	}
-	if repo.IndexMappingFile != "" {
-		var err error
-		if repo.IndexDefinition, err = readIndexDefinition(repo.IndexMappingFile); err != nil {
-			l.problem(p+"_INDEX_MAPPING_FILE", "%v", err)
-		}
-	}
+	repo.IndexDefinition = l.indexDefinition(p, repo.IndexMappingFile)
 
 	switch repo.Type {
 	case Song:
@@ -95,6 +90,17 @@ func checkIndexName(name string) error {
 		return errors.New("must be at most 255 bytes")
 	}
 	return nil
+}
+
+func (l *loader) indexDefinition(p, path string) []byte {
+	if path == "" {
+		return nil
+	}
+	definition, err := readIndexDefinition(path)
+	if err != nil {
+		l.problem(p+"_INDEX_MAPPING_FILE", "%v", err)
+	}
+	return definition
 }
 
 // readIndexDefinition returns the body of a request that creates the index.

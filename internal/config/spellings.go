@@ -63,7 +63,7 @@ func (l *loader) renameOldRepository(p string) {
 	}
 }
 
-var repositoryVariable = regexp.MustCompile(`^MAESTRO_REPOSITORIES_(\d+)_`)
+var listVariable = regexp.MustCompile(`^MAESTRO_([A-Z_]+)_(\d+)_`)
 
 // retired explains the variables of other Maestro versions that have no effect.
 var retired = []struct {
@@ -78,24 +78,34 @@ var retired = []struct {
 }
 
 // warnOfUnread names every MAESTRO_ variable that has had no effect.
-func (l *loader) warnOfUnread(repositories int) {
-	var pastGap []string
+func (l *loader) warnOfUnread() {
+	pastGap := map[list][]string{}
 	for _, name := range slices.Sorted(maps.Keys(l.vars)) {
 		if l.known[name] || !strings.HasPrefix(strings.ToUpper(name), prefix+"_") {
 			continue
 		}
-		if match := repositoryVariable.FindStringSubmatch(name); match != nil {
-			if n, err := strconv.Atoi(match[1]); err != nil || n >= repositories {
-				pastGap = append(pastGap, name)
-				continue
-			}
+		if s, past := l.pastTheEnd(name); past {
+			pastGap[s] = append(pastGap[s], name)
+		} else {
+			l.warn(name, "is unknown and ignored%s", l.advice(name))
 		}
-		l.warn(name, "is unknown and ignored%s", l.advice(name))
 	}
-	if len(pastGap) > 0 {
-		l.warn(repositoryPrefix(repositories)+"_BASE_URL",
-			"is not set, which ends the list of repositories; these are ignored: %s", strings.Join(pastGap, ", "))
+	for _, s := range slices.SortedFunc(maps.Keys(pastGap), func(a, b list) int { return strings.Compare(a.name, b.name) }) {
+		l.warn(s.prefix(l.lengths[s])+"_"+s.key,
+			"is not set, which ends the list of %s; these are ignored: %s", s.noun, strings.Join(pastGap[s], ", "))
 	}
+}
+
+// pastTheEnd reports whether a variable has a number that its list does not reach.
+func (l *loader) pastTheEnd(name string) (list, bool) {
+	match := listVariable.FindStringSubmatch(name)
+	for s, length := range l.lengths {
+		if match != nil && match[1] == s.name {
+			n, err := strconv.Atoi(match[2])
+			return s, err != nil || n >= length
+		}
+	}
+	return list{}, false
 }
 
 func (l *loader) advice(name string) string {

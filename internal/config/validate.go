@@ -20,6 +20,7 @@ const longestKeep = 7 * 24 * time.Hour
 var bearerToken = regexp.MustCompile(`^[!-~]*$`)
 
 func (l *loader) validate(cfg *Config) {
+	l.refuseUnsupported()
 	if cfg.Server.Port > 65535 {
 		l.problem("MAESTRO_SERVER_PORT", "must be at most 65535")
 	}
@@ -28,7 +29,7 @@ func (l *loader) validate(cfg *Config) {
 	if !openapiPath.MatchString(cfg.OpenapiPath) || slices.Contains(routeRoots, root) {
 		l.problem("MAESTRO_OPENAPI_PATH", "must be a plain path such as api-docs, outside /%s", strings.Join(routeRoots, ", /"))
 	}
-	if path := strings.ToLower(cfg.OpenapiPath); path == "status" || path == "metrics" {
+	if path := strings.ToLower(cfg.OpenapiPath); path == "status" || path == "metrics" || path == "pipelines" {
 		l.warn("MAESTRO_OPENAPI_PATH", "takes the place of the route /%s; choose another path to have both", path)
 	}
 	if err := checkIndexName(cfg.LedgerIndex()); err != nil {
@@ -39,24 +40,36 @@ func (l *loader) validate(cfg *Config) {
 	}
 	l.validateToken(&cfg.Server)
 	l.validateEngine(&cfg.Elasticsearch)
-	l.validateKafka(&cfg.Kafka)
+	l.validateKafka(cfg)
 	l.validateSlack(&cfg.Notifications.Slack)
 
 	codes := map[string]string{}
 	for n := range cfg.Repositories {
-		p, repo := repositoryPrefix(n), &cfg.Repositories[n]
+		p, repo := repositories.prefix(n), &cfg.Repositories[n]
 		l.validateRepository(p, repo)
-		if first, taken := codes[repo.Code]; taken {
-			l.problem(p+"_CODE", "repeats %q from %s_CODE", repo.Code, first)
-		}
-		codes[repo.Code] = p
+		l.unique(codes, p+"_CODE", repo.Code)
 		if repo.IndexName == cfg.LedgerIndex() || repo.IndexName == cfg.JobsIndex() {
 			l.problem(p+"_INDEX_NAME", "is one of the service's own indices; change it or MAESTRO_STATE_INDEX_PREFIX")
 		}
 		l.validateAlias(p, repo.IndexAlias, cfg)
 		l.validateV4Code(p, repo, cfg.Repositories)
 	}
+	for n := range cfg.Pipelines {
+		p := &cfg.Pipelines[n]
+		// Metrics and dead letters know a pipeline by its name where they know a repository by its code.
+		l.unique(codes, p.Variable("NAME"), p.Name)
+		l.validatePipeline(p, cfg)
+	}
+	l.validateGroups(cfg)
 	l.validateTopics(cfg)
+}
+
+// unique remembers in taken which variable has each value.
+func (l *loader) unique(taken map[string]string, name, value string) {
+	if first, repeated := taken[value]; repeated {
+		l.problem(name, "repeats %q from %s", value, first)
+	}
+	taken[value] = name
 }
 
 // validateToken refuses a token that is given but blank, which would leave the routes open unnoticed.
@@ -89,40 +102,5 @@ func (l *loader) oneOf(name string, value Word, allowed ...Word) {
 func (l *loader) positive(name string, value int64) {
 	if value <= 0 {
 		l.problem(name, "must be above zero")
-	}
-}
-
-// validateTopics refuses a dead-letter topic that is also consumed, where a
-// bad message would circle for ever.
-func (l *loader) validateTopics(cfg *Config) {
-	type route struct {
-		prefix     string
-		topic, dlq Topic
-	}
-	routes := []route{{"MAESTRO_KAFKA_INDEX_REQUEST", cfg.Kafka.IndexRequestTopic, cfg.Kafka.IndexRequestDLQ}}
-	for n, repo := range cfg.Repositories {
-		routes = append(routes, route{repositoryPrefix(n) + "_KAFKA_DOCUMENT_UPDATE", repo.Kafka.DocumentUpdateTopic, repo.Kafka.DocumentUpdateDLQ})
-	}
-	consumed := false
-	for i, r := range routes {
-		if r.topic == "" {
-			continue
-		}
-		consumed = true
-		if !cfg.Kafka.Enabled() && !l.given("MAESTRO_KAFKA_BROKERS") {
-			l.warn(r.prefix+"_TOPIC", "is not read, as MAESTRO_KAFKA_BROKERS is not set")
-		}
-		if i > 0 && r.topic == routes[0].topic {
-			l.warn(r.prefix+"_TOPIC", "is also the request topic, so its messages are read as requests only")
-		}
-		if at := slices.IndexFunc(routes, func(other route) bool { return other.topic == r.dlq }); at >= 0 {
-			l.problem(r.prefix+"_DLQ", "is %q, which %s_TOPIC consumes; dead letters need a topic of their own", r.dlq, routes[at].prefix)
-		}
-	}
-	if cfg.Kafka.Enabled() && !consumed {
-		l.warn("MAESTRO_KAFKA_BROKERS", "is set, but there is no request topic and no document topic to read")
-	}
-	if bool(cfg.Server.RestProxyEnabled) && !cfg.Kafka.Enabled() {
-		l.problem("MAESTRO_SERVER_REST_PROXY_ENABLED", "needs MAESTRO_KAFKA_BROKERS")
 	}
 }

@@ -64,6 +64,9 @@ func (t *Tour) Run(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", step.title, err)
 		}
 	}
+	if err := t.showPipeline(ctx); err != nil {
+		return fmt.Errorf("feed the pipeline: %w", err)
+	}
 	if err := t.showDeadLetter(ctx); err != nil {
 		return fmt.Errorf("dead-letter a message: %w", err)
 	}
@@ -84,6 +87,8 @@ Open the console at %[1]s, or try:
   echo '{"categoryAlias":"donor","categoryId":3,"systemId":"12314124","organization":"ABC-123","entityName":"sample","data":{"name":"ABCD"},"isValid":true}' |
     kcat -P -b %[2]s -t clinical-data
   curl '%[1]s/search/clinical?q=ABCD'
+  curl '%[1]s/search/runs?q=verdict:repeat'
+  curl %[1]s/pipelines
 
 The API is described at %[1]s/api-docs. Ctrl-C stops the demo.`
 
@@ -113,17 +118,22 @@ func (t *Tour) count(ctx context.Context, search string) (int, error) {
 	return results.Total, err
 }
 
+// await waits until a search finds something, or nothing.
+func (t *Tour) await(ctx context.Context, search string, found bool) error {
+	_, err := backoff.Retry(ctx, func() (int, error) {
+		n, err := t.count(ctx, search)
+		if err == nil && found != (n > 0) {
+			err = fmt.Errorf("/search/%s finds %d documents", search, n)
+		}
+		return n, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(stepTimeout))
+	return err
+}
+
 // report waits for the searches to show a step's effect, and prints the size of each index.
 func (t *Tour) report(ctx context.Context, title string, done map[string]bool) error {
 	for search, found := range done {
-		_, err := backoff.Retry(ctx, func() (int, error) {
-			n, err := t.count(ctx, search)
-			if err == nil && found != (n > 0) {
-				err = fmt.Errorf("/search/%s finds %d documents", search, n)
-			}
-			return n, err
-		}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(stepTimeout))
-		if err != nil {
+		if err := t.await(ctx, search, found); err != nil {
 			return err
 		}
 	}

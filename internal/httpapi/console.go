@@ -24,6 +24,7 @@ var consoleTypes = map[string]string{".html": "text/html; charset=utf-8", ".css"
 // A Monitor says how the service is doing. It is a *monitor.Monitor.
 type Monitor interface {
 	Status(ctx context.Context) monitor.Status
+	Pipelines(ctx context.Context) []monitor.Pipeline
 	Metrics() http.Handler
 }
 

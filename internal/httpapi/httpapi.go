@@ -16,6 +16,7 @@ import (
 	"indexer/internal/indexing"
 	"indexer/internal/jobs"
 	"indexer/internal/outage"
+	"indexer/internal/pipelines"
 )
 
 // Options say what the routes work on.
@@ -25,6 +26,8 @@ type Options struct {
 	Jobs         Queue
 	// DeadLetters is nil without Kafka.
 	DeadLetters DeadLetters
+	Pipelines   pipelines.All
+	Switches    Switches
 	Access      Access
 	// Dependencies are those that the service is not ready without, by name.
 	Dependencies map[string]Pinger
@@ -78,6 +81,7 @@ func (a *api) addRoutes(router *gin.Engine) {
 	addConsole(router)
 	for path, handlers := range map[string][]gin.HandlerFunc{
 		"status": {a.Access.guard(ordinary), a.status}, "metrics": {gin.WrapH(a.Monitor.Metrics())},
+		"pipelines": {a.Access.guard(ordinary), a.listPipelines},
 	} {
 		// A deployment may have had its API docs here before these routes existed.
 		if !strings.EqualFold(path, a.DocsPath) {
@@ -100,6 +104,8 @@ func (a *api) addRoutes(router *gin.Engine) {
 	routes.DELETE("/jobs/:jobId", a.answer(a.cancelJob))
 	routes.POST("/verify"+repository, a.answer(a.order(jobs.Verify)))
 	routes.POST("/verify"+organization, a.answer(a.order(jobs.Verify)))
+	routes.POST("/pipelines/:name/pause", a.answer(a.setPaused(true)))
+	routes.POST("/pipelines/:name/resume", a.answer(a.setPaused(false)))
 	if a.Proxy != nil {
 		routes.POST("/topics/:topic", a.Proxy.produce)
 	}

@@ -8,6 +8,7 @@ tags:
   - name: Maestro v4
   - name: Repair
   - name: Jobs
+  - name: Pipelines
   - name: Status
   - name: Kafka
   - name: Demo
@@ -248,6 +249,41 @@ paths:
         "503":
           description: The engine or Kafka is missing.
           content: *readiness
+  /pipelines:
+    get:
+      tags: [Pipelines]
+      summary: List the pipelines, with their state, lag, counts and recent failures
+      responses:
+        "200":
+          description: The pipelines, in the order of their numbers.
+          content:
+            application/json:
+              schema: {type: object, required: [pipelines], properties: {pipelines: {$ref: "#/components/schemas/Pipelines"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+  /pipelines/{name}/pause:
+    parameters: &pipeline
+      - {name: name, in: path, required: true, schema: {type: string}}
+    post:
+      tags: [Pipelines]
+      summary: Pause a pipeline on every replica, until it is resumed
+      description: Other replicas follow within about a second. Batches that are under way are finished.
+      responses: &switched
+        "200":
+          description: The switch is stored.
+          content:
+            application/json:
+              schema: {type: object, required: [name, paused], properties: {name: {type: string}, paused: {type: boolean}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPipeline"}
+        "409": {$ref: "#/components/responses/Disabled"}
+        "503": {$ref: "#/components/responses/EngineDown"}
+  /pipelines/{name}/resume:
+    parameters: *pipeline
+    post:
+      tags: [Pipelines]
+      summary: Let a paused pipeline go on from where it stopped
+      responses: *switched
   /status:
     get:
       tags: [Status]
@@ -255,7 +291,7 @@ paths:
       description: It answers within a few seconds whatever is down, and leaves out the figures that could not be read.
       responses:
         "200":
-          description: The status. Only `replica`, `dependencies`, `waitingFor` and `thisReplica` differ between replicas.
+          description: The status. Only `replica`, `dependencies`, `waitingFor`, `thisReplica`, and a pipeline's `failures` and wait differ between replicas.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Status"}}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -342,6 +378,8 @@ components:
     Forbidden: {description: "The service has no token, or a browser sent this from another origin.", content: *reply}
     Conflict: {description: "The job has ended, the index cannot be rebuilt as asked, or Kafka is not configured.", content: *reply}
     NoSuchJob: {description: "There is no such job, or it has expired.", content: *reply}
+    NoSuchPipeline: {description: No pipeline has the name., content: *reply}
+    Disabled: {description: The pipeline is disabled in the configuration., content: *reply}
     V4Results:
       description: One result for each index. As in Maestro v4, a failure has this status too.
       content:
@@ -447,6 +485,7 @@ components:
             type: object
             required: [name, repositories, thisReplica]
             properties: {name: {type: string}, repositories: *names, lag: *lag, problem: {type: string}, thisReplica: {$ref: "#/components/schemas/Work"}}
+        pipelines: {$ref: "#/components/schemas/Pipelines"}
         deadLetterTopics:
           type: array
           items: {type: object, required: [name], properties: {name: {type: string}, letters: *count, problem: {type: string}}}
@@ -458,6 +497,29 @@ components:
             recent: {type: array, description: "The ten newest, and any others that are running", items: {$ref: "#/components/schemas/Job"}}
         docsPath: {type: string}
         demo: {type: boolean}
+    Pipelines:
+      type: array
+      items:
+        type: object
+        required: [name, state, topic, group, deadLetterTopic, thisReplica, failures]
+        properties:
+          name: {type: string}
+          state: {type: string, enum: [running, waiting, paused, disabled]}
+          reason: {type: string, description: What this replica is waiting for}
+          topic: {type: string}
+          group: {type: string}
+          index: {type: string}
+          sinkTopic: {type: string}
+          deadLetterTopic: {type: string}
+          lag: *lag
+          thisReplica: {$ref: "#/components/schemas/Work"}
+          failures:
+            type: array
+            description: This replica's 20 newest. Dead letters that follow each other in a partition, with one cause, are one failure.
+            items:
+              type: object
+              required: [time, partition, firstOffset, lastOffset, count, cause]
+              properties: {time: *time, partition: *count, firstOffset: *count, lastOffset: *count, count: *count, cause: {type: string}}
     Work:
       type: object
       description: What one replica has done since it started

@@ -35,7 +35,7 @@ type Meter interface {
 // account counts and logs what has become of each record. Removals and failures
 // are what an audit asks about, so they are logged by default.
 func (p *pass) account(ctx context.Context, updates []Update, results []Result) {
-	p.engine.meter.Applied(p.repo.Code, p.via, updates, results)
+	p.engine.meter.Applied(p.owner, p.via, updates, results)
 	verbose := p.log.Enabled(ctx, slog.LevelDebug)
 	for i, result := range results {
 		u := &updates[i]
@@ -45,6 +45,8 @@ func (p *pass) account(ctx context.Context, updates []Update, results []Result) 
 		switch {
 		case result.Status == Failed:
 			p.log.Info("record failed", append(p.describe(u), "reason", result.Err)...)
+		case result.Err != nil:
+			p.log.Info("record skipped", append(p.describe(u), "reason", result.Err)...)
 		case result.Status == Removed:
 			p.log.Info("record removed", p.describe(u)...)
 		case verbose:

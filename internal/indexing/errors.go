@@ -28,6 +28,8 @@ type Fault struct {
 	Cause string
 	// Detail may quote the record, so only its dead letter carries it.
 	Detail string
+	// Misfit marks a document that the mapping or the schema has no place for.
+	Misfit bool
 }
 
 func (f *Fault) Error() string { return f.Cause }
@@ -35,6 +37,14 @@ func (f *Fault) Error() string { return f.Cause }
 // Faultf returns a Fault with a formatted cause.
 func Faultf(format string, args ...any) error {
 	return &Fault{Cause: fmt.Sprintf(format, args...)}
+}
+
+// Explain returns an error's text with the Detail of its Fault, so it may quote the record.
+func Explain(err error) string {
+	if fault, is := errors.AsType[*Fault](err); is && fault.Detail != "" {
+		return err.Error() + ": " + fault.Detail
+	}
+	return err.Error()
 }
 
 func isFault(err error) bool {

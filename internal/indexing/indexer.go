@@ -48,12 +48,15 @@ func New(o Options) *Indexer {
 	return &Indexer{o: o, ledger: newLedger(o.LedgerIndex, o.Log)}
 }
 
-// A pass is one call's work on one repository.
+// A pass is one call's work on one repository or pipeline.
 type pass struct {
-	repo *Repository
-	via  Via
-	// index is the repository's, except in a rebuild. The ledger always knows it by the repository's name for it.
+	// owner is the repository's code, or the pipeline's name. A pipeline has no repo and no source.
+	owner string
+	repo  *Repository
+	via   Via
+	// index is the owner's, except in a rebuild. The ledger always knows it as home, which is the owner's name for it.
 	index Index
+	home  string
 	// tentative is set in a rebuild, whose live states must not enter the ledger: they would outrank those of the index in use.
 	tentative bool
 	layout    Layout
@@ -66,21 +69,22 @@ type pass struct {
 }
 
 func (x *Indexer) newPass(repo *Repository, via Via, patience outage.Patience, retryFor time.Duration, visibility Visibility) *pass {
+	p := x.writingPass(repo.Code, repo.Index, via, patience, visibility)
+	p.repo, p.layout = repo, repo.Source.Layout()
+	p.source = &source{name: "repository " + repo.Code, outages: x.o.Outages, retryFor: retryFor}
+	return p
+}
+
+// writingPass returns a pass that can write, and has nobody to ask.
+func (x *Indexer) writingPass(owner string, index Index, via Via, patience outage.Patience, visibility Visibility) *pass {
 	return &pass{
-		repo:       repo,
-		via:        via,
-		index:      repo.Index,
-		layout:     repo.Source.Layout(),
-		engine:     x.engine(patience),
-		source:     &source{name: "repository " + repo.Code, outages: x.o.Outages, retryFor: retryFor},
-		ledger:     x.ledger,
-		log:        x.o.Log.With("repository", repo.Code),
-		visibility: visibility,
+		owner: owner, via: via, index: index, home: index.Name, visibility: visibility,
+		engine: x.engine(patience), ledger: x.ledger, log: x.o.Log.With("repository", owner),
 	}
 }
 
 func (x *Indexer) engine(patience outage.Patience) engine {
-	return engine{sink: x.o.Sink, outages: x.o.Outages, meter: x.o.Meter, patience: patience}
+	return engine{writer{out: x.o.Sink, noun: "index", outages: x.o.Outages, meter: x.o.Meter, patience: patience}, x.o.Sink}
 }
 
 // jobPass returns a pass that waits out the engine, and whose writes are searchable when it ends.

@@ -1,6 +1,6 @@
 package indexing
 
-// A Record is one state of a Song analysis or a Lyric record.
+// A Record is one state of a Song analysis, a Lyric record or what a pipeline has made of a message.
 type Record struct {
 	ID           string
 	Organization string
@@ -89,7 +89,7 @@ const (
 	Removal
 	// Listing is a record read by a job. It yields to any higher stamp.
 	Listing
-	// Hint is an event of a nested record. It changes no document by itself.
+	// Hint is an event of a nested record, or a message that its pipeline ignores. It changes no document by itself.
 	Hint
 )
 
@@ -114,7 +114,7 @@ type Result struct {
 	Status Status
 	// State is the state that was applied, which a fetch may have supplied.
 	State State
-	// Err says why the update Failed. Repeating it would not help.
+	// Err says why the update Failed, or was Noted as a misfit. Repeating it would not help.
 	Err error
 	// Swept counts the leftover documents that were deleted beside an Indexed record.
 	Swept int
@@ -132,7 +132,7 @@ const (
 	Absent Status = "absent"
 	// Superseded means that the index holds a newer state of the record.
 	Superseded Status = "superseded"
-	// Noted means that the update was a Hint.
+	// Noted means that the update was a Hint, or a misfit that its pipeline skips.
 	Noted Status = "noted"
 	// Failed means that the update, or a part of it, could not be applied.
 	Failed Status = "failed"

@@ -2,8 +2,9 @@ package indexing
 
 import "context"
 
-// A Sink stores stamped documents. A call makes one attempt, and is safe beside any other.
-type Sink interface {
+// A Writer takes changes. A call makes one attempt, and is safe beside any other.
+// One that is no Sink only appends: it keeps their order, and heeds no stamp.
+type Writer interface {
 	// Prepare creates the index if it is missing, and fails if changes could
 	// not reach every document in it. What exists is left as it is.
 	Prepare(ctx context.Context, index Index) error
@@ -11,6 +12,11 @@ type Sink interface {
 	// in order. A change loses only to a higher stamp. The stamp of a deletion
 	// may be forgotten after a while.
 	Apply(ctx context.Context, index string, changes []Change, visibility Visibility) []Outcome
+}
+
+// A Sink stores stamped documents.
+type Sink interface {
+	Writer
 	// Stamps returns the stamps of those of the documents that exist. It sees
 	// at least the changes that were applied with this visibility.
 	Stamps(ctx context.Context, index string, ids []string, visibility Visibility) (map[string]Stamp, error)
@@ -23,6 +29,8 @@ type Sink interface {
 	Scan(ctx context.Context, index string, selection Selection, visit func([]Stored) error) error
 	// Names returns every name that leads to the same documents as this one.
 	Names(ctx context.Context, index string) ([]string, error)
+	// Rolls reports whether a name is a data stream or an alias of several indices, which take only changes that Add.
+	Rolls(ctx context.Context, index string) (bool, error)
 	// FindsQuickly reports whether Find can search, or has to read every document.
 	FindsQuickly(ctx context.Context, index string, layout Layout) (bool, error)
 }
@@ -36,6 +44,8 @@ type Index struct {
 	Alias string
 	// MustExist makes a missing index a Fault.
 	MustExist bool
+	// MayRoll accepts a name that Rolls, and creates a data stream where a template calls for one.
+	MayRoll bool
 }
 
 // Visibility says when searches see a change.
@@ -53,6 +63,8 @@ type Change struct {
 	ID    string
 	Body  []byte
 	Stamp Stamp
+	// Add makes a put lose to any document with its id. Its stamp is not stored.
+	Add bool
 }
 
 // An Outcome is a sink's answer to one Change.

@@ -112,3 +112,5 @@ func (*memorySink) Names(_ context.Context, index string) ([]string, error) {
 func (*memorySink) FindsQuickly(context.Context, string, indexing.Layout) (bool, error) {
 	return true, nil
 }
+
+func (*memorySink) Rolls(context.Context, string) (bool, error) { return false, nil }

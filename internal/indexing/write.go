@@ -83,7 +83,7 @@ func (p *pass) entries(items []item, wanted func(State) bool) (chosen []*item, e
 }
 
 func (p *pass) entry(id string, stamp Stamp) entry {
-	return entry{Index: p.repo.Index.Name, Split: p.layout.Splits(), Record: id, Stamp: stamp}
+	return entry{Index: p.home, Split: p.layout.Splits(), Record: id, Stamp: stamp}
 }
 
 // direct plans the changes that need no look at the index.

@@ -15,12 +15,15 @@ import (
 
 // AwaitConsumed implements jobs.Topics. It retries until ctx ends, and then says what it was waiting for.
 func (t *Topics) AwaitConsumed(ctx context.Context, repo *indexing.Repository) error {
-	routes := slices.DeleteFunc(t.o.allRoutes(), func(r Route) bool { return r.Repository != nil && r.Repository != repo })
+	routes := slices.DeleteFunc(t.Routes(), func(r Route) bool { return r.Repository != nil && r.Repository != repo })
+	if len(routes) == 0 {
+		return nil
+	}
 	var waiting []span
 	var reason error
 	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
 		known := slices.Clone(waiting)
-		unread, err := withReader(ctx, t.o.Kafka, func(r reader) (_ []span, err error) {
+		unread, err := withReader(ctx, t.o.Kafka.Connection, func(r reader) (_ []span, err error) {
 			if len(known) == 0 {
 				if known, err = r.allSpans(namesOf(routes, consumedTopic)); err != nil {
 					return nil, err
@@ -53,8 +56,8 @@ func (r reader) allSpans(topics []string) (all []span, err error) {
 	return all, nil
 }
 
-// uncommitted cuts from some spans what a group has committed.
-func (r reader) uncommitted(group string, spans []span) (rest []span, err error) {
+// committed returns a group's offsets, for those partitions of some spans in which it has one.
+func (r reader) committed(group string, spans []span) (map[partition]int64, error) {
 	if len(spans) == 0 {
 		return nil, nil
 	}
@@ -62,15 +65,34 @@ func (r reader) uncommitted(group string, spans []span) (rest []span, err error)
 	for _, s := range spans {
 		asked[s.topic] = append(asked[s.topic], s.number)
 	}
-	committed, err := r.admin.ListConsumerGroupOffsets(group, asked)
-	if err != nil && !errors.Is(err, sarama.ErrGroupIDNotFound) {
+	answer, err := r.admin.ListConsumerGroupOffsets(group, asked)
+	if errors.Is(err, sarama.ErrGroupIDNotFound) {
+		return nil, nil
+	}
+	offsets := map[partition]int64{}
+	for i := 0; i < len(spans) && err == nil; i++ {
+		switch block := answer.GetBlock(spans[i].topic, spans[i].number); {
+		case block == nil || block.Err == sarama.ErrUnknownTopicOrPartition:
+		case block.Err != sarama.ErrNoError:
+			err = block.Err
+		case block.Offset >= 0:
+			offsets[spans[i].partition] = block.Offset
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("read the offsets of group %s: %w", group, err)
 	}
+	return offsets, nil
+}
+
+// uncommitted cuts from some spans what a group has committed.
+func (r reader) uncommitted(group string, spans []span) (rest []span, err error) {
+	committed, err := r.committed(group, spans)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range spans {
-		if block := committed.GetBlock(s.topic, s.number); block != nil && block.Err == sarama.ErrNoError {
-			s.from = max(s.from, block.Offset)
-		}
-		if s.from < s.end {
+		if s.from = max(s.from, committed[s.partition]); s.from < s.end {
 			rest = append(rest, s)
 		}
 	}
@@ -115,7 +137,7 @@ func (t *Topics) Glance(ctx context.Context) ([]TopicState, error) {
 func (t *Topics) inspect(ctx context.Context, backlog func(reader, []span) ([]span, error)) ([]TopicState, error) {
 	routes := t.o.allRoutes()
 	consumed := namesOf(routes, consumedTopic)
-	return withReader(ctx, t.o.Kafka, func(r reader) (states []TopicState, _ error) {
+	return withReader(ctx, t.o.Kafka.Connection, func(r reader) (states []TopicState, _ error) {
 		for _, name := range slices.Concat(consumed, namesOf(routes, deadLetterTopic)) {
 			spans, err := r.spans(name)
 			state := TopicState{Name: name, DeadLetter: !slices.Contains(consumed, name), Partitions: len(spans)}

@@ -41,13 +41,14 @@ type Indexer interface {
 	Replay(ctx context.Context, repo *indexing.Repository, updates []indexing.Update, dryRun bool) ([]indexing.Result, error)
 	Reindex(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
 	Refresh(ctx context.Context, repo *indexing.Repository, run indexing.Run) error
+	Pour(ctx context.Context, outlet *indexing.Outlet, via indexing.Via, updates []indexing.Update) ([]indexing.Result, error)
+	Foresee(ctx context.Context, outlet *indexing.Outlet, updates []indexing.Update) ([]indexing.Result, error)
 }
 
-// A share is what one batch holds for one repository.
+// A share is what one batch holds for one repository or pipeline.
 type share struct {
-	repo            *indexing.Repository
-	deadLetterTopic string
-	updates         []indexing.Update
+	Route
+	updates []indexing.Update
 	// causes holds the message of each update, and results its outcome.
 	causes  []*sarama.ConsumerMessage
 	results []indexing.Result
@@ -67,7 +68,7 @@ func applyAll(ctx context.Context, indexer Indexer, shares []*share) error {
 		if len(s.updates) > 0 {
 			group.Go(func() (err error) {
 				via := indexing.Via{Route: indexing.ViaKafka, Topic: s.causes[0].Topic, Partition: s.causes[0].Partition}
-				s.results, err = indexer.Apply(ctx, s.repo, via, s.updates)
+				s.results, err = indexer.Apply(ctx, s.Repository, via, s.updates)
 				return err
 			})
 		}
@@ -77,14 +78,19 @@ func applyAll(ctx context.Context, indexer Indexer, shares []*share) error {
 
 // followUp makes a letter of each message that failed, and orders the refreshes that the others call for.
 func (s *share) followUp(ctx context.Context, queue Submitter, letters *mailbag) error {
+	s.addLetters(letters)
+	return submit(ctx, queue, s.refreshes(), letters)
+}
+
+func (s *share) addLetters(letters *mailbag) {
 	for i, result := range s.results {
 		if result.Status == indexing.Failed {
-			l := letters.add(s.causes[i], s.deadLetterTopic, s.repo.Code, result.Err)
+			l := letters.add(s.causes[i], s.DeadLetterTopic, s.owner(), result.Err)
 			l.record = s.updates[i].ShortID()
-			if !s.updates[i].Undated {
+			// A repository is asked about an undated event. A pipeline has only the stamp to go by.
+			if !s.updates[i].Undated || s.Pipeline != nil {
 				l.stamp = s.updates[i].Stamp
 			}
 		}
 	}
-	return submit(ctx, queue, s.refreshes(), letters)
 }

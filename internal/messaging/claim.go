@@ -41,7 +41,11 @@ func (s *session) ConsumeClaim(member sarama.ConsumerGroupSession, claim sarama.
 
 	note := commitNote{Format: indexing.StateFormat, Floor: s.floors[partition{claim.Topic(), claim.Partition()}]}
 	for messages := range batches {
-		err := s.outages.Wait(working, "topic "+claim.Topic(), outage.Patience{}, func() error {
+		// A paused pipeline stays in its group, so the broker keeps its offsets however long it waits.
+		if s.gate != nil && s.gate(gathering) != nil {
+			break
+		}
+		err := s.Outages.Wait(working, s.outageName("topic "+claim.Topic()), outage.Patience{}, func() error {
 			b := &batch{messages: messages, sequence: indexing.Sequence{Floor: note.Floor}, received: time.Now()}
 			if err := feed.deliver(working, b); err != nil {
 				return err

@@ -17,7 +17,7 @@ const (
 )
 
 // connection returns the settings that readers and the producer share.
-func connection(cfg config.Kafka) *sarama.Config {
+func connection(cfg config.Connection) *sarama.Config {
 	c := sarama.NewConfig()
 	c.ClientID = "indexer"
 	c.Metadata.Full = false
@@ -42,7 +42,7 @@ func connection(cfg config.Kafka) *sarama.Config {
 }
 
 // consuming returns the settings for reading, in the group or outside it.
-func consuming(cfg config.Kafka) *sarama.Config {
+func consuming(cfg config.Connection) *sarama.Config {
 	c := connection(cfg)
 	// Topics are created on purpose, or named in the log.
 	c.Metadata.AllowAutoTopicCreation = false
@@ -56,6 +56,15 @@ func consuming(cfg config.Kafka) *sarama.Config {
 	c.Consumer.Fetch.MaxBytes = maxBatchBytes
 	// sarama's buffer counts messages, whatever their size. The batch that is being gathered counts bytes.
 	c.ChannelBufferSize = 8
+	return c
+}
+
+// producing returns the settings for writing, which waits for every in-sync replica.
+func producing(cfg config.Connection) *sarama.Config {
+	c := connection(cfg)
+	c.Producer.RequiredAcks = sarama.WaitForAll
+	c.Producer.Return.Successes = true
+	c.Producer.Partitioner = func(topic string) sarama.Partitioner { return partitioner{sarama.NewMurmur2Partitioner(topic)} }
 	return c
 }
 

@@ -17,7 +17,7 @@ const (
 	requestsPerBatch  = 100
 )
 
-// A Consumer reads the request topic and the document topics, as one member of the group.
+// A Consumer reads the topics of one group as a member of it: the request topic and the document topics, or a pipeline's.
 type Consumer struct {
 	handlers    map[string]batchHandler
 	subscriber  *subscriber
@@ -36,6 +36,10 @@ func NewConsumer(o Options, queue Submitter) *Consumer {
 	batchSizes, routes := map[string]int{}, map[string][]Route{}
 	for _, route := range o.allRoutes() {
 		topic := route.Topic
+		if route.Pipeline != nil {
+			c.handlers[topic], batchSizes[topic] = pipelineHandler{route: route, indexer: o.Indexer}, int(route.Pipeline.BatchSize)
+			continue
+		}
 		if route.Repository == nil {
 			c.handlers[topic] = requestHandler{repositories: o.Repositories, deadLetterTopic: route.DeadLetterTopic, indexer: o.Indexer, jobs: queue, log: o.Log}
 			batchSizes[topic] = requestsPerBatch
@@ -45,7 +49,7 @@ func NewConsumer(o Options, queue Submitter) *Consumer {
 		c.handlers[topic] = documentHandler{routes: routes[topic], indexer: o.Indexer, jobs: queue, watcher: o.Watcher, log: o.Log}
 		batchSizes[topic] = documentsPerBatch
 	}
-	c.subscriber = newSubscriber(o.Kafka, batchSizes, namesOf(o.allRoutes(), deadLetterTopic), o.Outages, o.Log)
+	c.subscriber = newSubscriber(o, batchSizes)
 	return c
 }
 

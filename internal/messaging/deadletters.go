@@ -67,9 +67,7 @@ func originOf(m *sarama.ConsumerMessage, deadLetterTopic string) origin {
 	o := origin{
 		DeadLetterTopic: deadLetterTopic,
 		Topic:           m.Topic, Partition: m.Partition, Offset: m.Offset,
-		// Kafka writes a missing timestamp as -1.
-		Timestamp: max(m.Timestamp.UnixMilli(), -1),
-		Key:       m.Key, Value: m.Value,
+		Timestamp: millisOf(m), Key: m.Key, Value: m.Value,
 	}
 	for _, h := range m.Headers {
 		o.Headers = append(o.Headers, header(*h))
@@ -77,7 +75,10 @@ func originOf(m *sarama.ConsumerMessage, deadLetterTopic string) origin {
 	return o
 }
 
-// A letter is a message that failed for some repositories.
+// millisOf returns a missing timestamp as Kafka writes it, which is -1.
+func millisOf(m *sarama.ConsumerMessage) int64 { return max(m.Timestamp.UnixMilli(), -1) }
+
+// A letter is a message that failed for some repositories, or for a pipeline.
 type letter struct {
 	origin
 	repositories []string
@@ -135,10 +136,13 @@ func (t *Topics) JobFailed(ctx context.Context, job jobs.Job, cause error) error
 	return nil
 }
 
+// DeadLetterOutage returns the name under which the wait for a dead-letter topic is listed.
+func DeadLetterOutage(topic string) string { return "dead-letter topic " + topic }
+
 // send returns once Kafka has confirmed every letter, or ctx has ended.
 func (d deadLetters) send(ctx context.Context, letters mailbag) error {
 	for _, l := range letters.sorted() {
-		err := d.outages.Wait(ctx, "dead-letter topic "+l.DeadLetterTopic, outage.Patience{}, func() error {
+		err := d.outages.Wait(ctx, DeadLetterOutage(l.DeadLetterTopic), outage.Patience{}, func() error {
 			_, err := d.producer.Publish(ctx, l.DeadLetterTopic, l.whole())
 			if errors.Is(err, ErrTooLarge) {
 				_, err = d.producer.Publish(ctx, l.DeadLetterTopic, l.pointer())
@@ -148,7 +152,7 @@ func (d deadLetters) send(ctx context.Context, letters mailbag) error {
 		if err != nil {
 			return fmt.Errorf("publish to %s: %w", l.DeadLetterTopic, err)
 		}
-		d.watcher.DeadLettered(l.Topic, l.DeadLetterTopic, l.repositories)
+		d.watcher.DeadLettered(Failure{Place{l.Topic, l.Partition, l.Offset}, l.DeadLetterTopic, l.repositories, l.cause.Error()})
 		d.log.Warn("message dead-lettered", "topic", l.Topic, "partition", l.Partition, "offset", l.Offset, "id", l.record,
 			"repository", strings.Join(l.repositories, ","), "deadLetterTopic", l.DeadLetterTopic, "reason", l.cause)
 	}
@@ -170,10 +174,7 @@ func (l letter) pointer() Message {
 }
 
 func (l letter) explanation() []sarama.RecordHeader {
-	text := l.cause.Error()
-	if fault, ok := errors.AsType[*indexing.Fault](l.cause); ok && fault.Detail != "" {
-		text += ": " + fault.Detail
-	}
+	text := indexing.Explain(l.cause)
 	return []sarama.RecordHeader{
 		textHeader(errorHeader, strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")),
 		textHeader(repositoryHeader, strings.Join(l.repositories, ",")),

@@ -22,10 +22,7 @@ type documentHandler struct {
 func (h documentHandler) handle(ctx context.Context, b *batch) (mailbag, error) {
 	s := sorting{batch: b, skipped: map[string][]*sarama.ConsumerMessage{}}
 	for _, route := range h.routes {
-		s.shares = append(s.shares, &share{
-			repo: route.Repository, deadLetterTopic: route.DeadLetterTopic,
-			updates: make([]indexing.Update, 0, len(b.messages)/len(h.routes)),
-		})
+		s.shares = append(s.shares, &share{Route: route, updates: make([]indexing.Update, 0, len(b.messages)/len(h.routes))})
 	}
 	for i, m := range b.messages {
 		if m.Value != nil {
@@ -74,13 +71,13 @@ func (s *sorting) sort(m *sarama.ConsumerMessage) {
 	var misaddressed error
 	matched, removal := false, false
 	for _, sh := range s.shares {
-		updates, err := sh.repo.Source.Decode(event)
+		updates, err := sh.Repository.Source.Decode(event)
 		if errors.Is(err, indexing.ErrMisaddressed) {
 			misaddressed = err
 			continue
 		}
 		if matched = true; err != nil {
-			s.letters.add(m, sh.deadLetterTopic, sh.repo.Code, explained(event, err))
+			s.letters.add(m, sh.DeadLetterTopic, sh.Repository.Code, explained(event, err))
 		}
 		sh.add(m, updates...)
 		for _, u := range updates {
@@ -102,7 +99,7 @@ func (s *sorting) sort(m *sarama.ConsumerMessage) {
 // refuse fails a message for every repository, since any of them may have been meant.
 func (s *sorting) refuse(m *sarama.ConsumerMessage, cause error) {
 	for _, sh := range s.shares {
-		s.letters.add(m, sh.deadLetterTopic, sh.repo.Code, cause)
+		s.letters.add(m, sh.DeadLetterTopic, sh.Repository.Code, cause)
 	}
 }
 

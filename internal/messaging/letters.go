@@ -84,7 +84,7 @@ func letterOf(m *sarama.ConsumerMessage) Letter {
 // CheckLetters returns a *indexing.Fault if a selection names what the service does not have.
 // No other topic is ever read.
 func (t *Topics) CheckLetters(letters jobs.Letters) error {
-	all := t.o.allRoutes()
+	all := t.everyRoute()
 	if letters.Topic != "" && len(t.routesOf(letters)) == 0 {
 		return indexing.Faultf("topic %q is none of the service's; its dead-letter topics are %s",
 			letters.Topic, cmp.Or(strings.Join(namesOf(all, deadLetterTopic), ", "), "none"))
@@ -92,7 +92,7 @@ func (t *Topics) CheckLetters(letters jobs.Letters) error {
 	if letters.Partition != nil && *letters.Partition < 0 || letters.Offset != nil && *letters.Offset < 0 {
 		return indexing.Faultf("a partition or an offset cannot be negative")
 	}
-	if letters.Repository != "" {
+	if letters.Repository != "" && !slices.Contains(namesOf(all, Route.owner), letters.Repository) {
 		_, err := t.o.Repositories.Find(letters.Repository)
 		return err
 	}
@@ -100,14 +100,18 @@ func (t *Topics) CheckLetters(letters jobs.Letters) error {
 }
 
 func (t *Topics) routesOf(letters jobs.Letters) []Route {
-	return slices.DeleteFunc(t.o.allRoutes(), func(r Route) bool {
-		return letters.Topic != "" && letters.Topic != r.Topic && letters.Topic != r.DeadLetterTopic
+	return slices.DeleteFunc(t.everyRoute(), func(r Route) bool {
+		if letters.Topic == "" {
+			// The cluster of a pipeline that is disabled may be long gone.
+			return r.Pipeline != nil && !bool(r.Pipeline.Enabled) && letters.Repository != r.Pipeline.Name
+		}
+		return letters.Topic != r.Topic && letters.Topic != r.DeadLetterTopic
 	})
 }
 
-// spansOf returns where the selected letters can be.
-func (t *Topics) spansOf(r reader, letters jobs.Letters) ([]span, error) {
-	spans, err := r.allSpans(namesOf(t.routesOf(letters), deadLetterTopic))
+// spansOf returns where in a dead-letter topic the selected letters can be.
+func (r reader) spansOf(topic string, letters jobs.Letters) ([]span, error) {
+	spans, err := r.spans(topic)
 	for i := range spans {
 		s := &spans[i]
 		if letters.Offset != nil {
@@ -133,30 +137,35 @@ func (t *Topics) List(ctx context.Context, letters jobs.Letters, limit int, tail
 	if err := t.CheckLetters(letters); err != nil {
 		return LetterList{}, err
 	}
-	list, err := withReader(ctx, t.o.Kafka, func(r reader) (LetterList, error) {
-		list := LetterList{Letters: []Letter{}}
-		spans, err := t.spansOf(r, letters)
-		for i := 0; i < len(spans) && err == nil; i++ {
-			if tail {
-				spans[i].from = max(spans[i].from, spans[i].end-int64(limit))
-			}
-			err = r.read(ctx, spans[i], func(m *sarama.ConsumerMessage) bool {
-				if l := letterOf(m); selects(letters, l) {
-					list.Total, list.Letters = list.Total+1, append(list.Letters, l)
-				}
-				if len(list.Letters) > 2*limit {
-					list.keepNewest(limit)
-				}
-				return true
-			})
+	all := LetterList{Letters: []Letter{}}
+	for _, topic := range namesOf(t.routesOf(letters), deadLetterTopic) {
+		list, err := withReader(ctx, t.clusterOf(topic), func(r reader) (LetterList, error) { return r.list(ctx, topic, letters, limit, tail) })
+		if err != nil {
+			return LetterList{}, fmt.Errorf("%w: %w", ErrKafka, err)
 		}
-		list.keepNewest(limit)
-		return list, err
-	})
-	if err != nil {
-		return LetterList{}, fmt.Errorf("%w: %w", ErrKafka, err)
+		all.Total, all.Letters = all.Total+list.Total, append(all.Letters, list.Letters...)
+		all.keepNewest(limit)
 	}
-	return list, nil
+	return all, nil
+}
+
+func (r reader) list(ctx context.Context, topic string, letters jobs.Letters, limit int, tail bool) (list LetterList, err error) {
+	spans, err := r.spansOf(topic, letters)
+	for i := 0; i < len(spans) && err == nil; i++ {
+		if tail {
+			spans[i].from = max(spans[i].from, spans[i].end-int64(limit))
+		}
+		err = r.read(ctx, spans[i], func(m *sarama.ConsumerMessage) bool {
+			if l := letterOf(m); selects(letters, l) {
+				list.Total, list.Letters = list.Total+1, append(list.Letters, l)
+			}
+			if len(list.Letters) > 2*limit {
+				list.keepNewest(limit)
+			}
+			return true
+		})
+	}
+	return list, err
 }
 
 func (list *LetterList) keepNewest(limit int) {

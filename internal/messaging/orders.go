@@ -42,12 +42,12 @@ func submit(ctx context.Context, queue Submitter, orders []order, letters *mailb
 
 // refreshes returns one order for each organization whose compound documents the share has outdated.
 func (s *share) refreshes() (orders []order) {
-	layout, ordered := s.repo.Source.Layout(), map[string]bool{}
+	layout, ordered := s.Repository.Source.Layout(), map[string]bool{}
 	for i := 0; i < len(s.updates) && layout.Nests; i++ {
 		if u := &s.updates[i]; u.Outdates(layout) && s.results[i].Status != indexing.Failed && !ordered[u.Organization] {
 			ordered[u.Organization] = true
-			task := jobs.Task{Kind: jobs.Refresh, Repository: s.repo.Code, Organization: u.Organization}
-			orders = append(orders, order{task: task, stamp: u.Stamp, cause: s.causes[i], deadLetterTopic: s.deadLetterTopic})
+			task := jobs.Task{Kind: jobs.Refresh, Repository: s.Repository.Code, Organization: u.Organization}
+			orders = append(orders, order{task: task, stamp: u.Stamp, cause: s.causes[i], deadLetterTopic: s.DeadLetterTopic})
 		}
 	}
 	return orders

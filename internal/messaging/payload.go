@@ -24,15 +24,10 @@ func parse(value []byte, limit int) (gjson.Result, error) {
 		return gjson.Result{}, fmt.Errorf("the message %w", err)
 	}
 	object := rawjson.Parse(text)
-	switch {
-	case object.IsObject():
-		return object, nil
-	case object.IsArray():
-		return object, errors.New("the message is a JSON array; publish one object in each message")
-	case object.Type == gjson.String:
-		return object, errors.New("the message is a JSON string and not an object; it may have been encoded twice")
+	if err := rawjson.WantObject(object); err != nil {
+		return object, fmt.Errorf("the message %w", err)
 	}
-	return object, errors.New("the message is JSON, but not an object")
+	return object, nil
 }
 
 // explained replaces the complaint about a message with the likelier cause, if it is an envelope.

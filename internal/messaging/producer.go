@@ -17,7 +17,7 @@ import (
 // A Producer publishes to Kafka, and waits for every in-sync replica. It
 // connects on first use, so that the service can start while Kafka is down.
 type Producer struct {
-	cfg config.Kafka
+	cfg config.Connection
 	log *slog.Logger
 
 	mu        sync.Mutex
@@ -27,7 +27,9 @@ type Producer struct {
 }
 
 // NewProducer returns a Producer. It opens no connection.
-func NewProducer(cfg config.Kafka, log *slog.Logger) *Producer { return &Producer{cfg: cfg, log: log} }
+func NewProducer(cfg config.Connection, log *slog.Logger) *Producer {
+	return &Producer{cfg: cfg, log: log}
+}
 
 // A Message is a Kafka record to publish. A nil Key or Value is null.
 type Message struct {
@@ -35,6 +37,15 @@ type Message struct {
 	// Partition, if nil, is chosen from the key as Java's clients choose it.
 	Partition *int32
 	Headers   []sarama.RecordHeader
+}
+
+func (m Message) record(topic string) *sarama.ProducerMessage {
+	// A nil slice in an Encoder is sent as null too, but would count as a key.
+	record := &sarama.ProducerMessage{Topic: topic, Value: sarama.ByteEncoder(m.Value), Headers: m.Headers, Metadata: m.Partition}
+	if m.Key != nil {
+		record.Key = sarama.ByteEncoder(m.Key)
+	}
+	return record
 }
 
 // A Position is where a message was stored.
@@ -51,11 +62,7 @@ var (
 
 // Publish makes one attempt to store a message.
 func (p *Producer) Publish(ctx context.Context, topic string, m Message) (Position, error) {
-	// A nil slice in an Encoder is sent as null too, but would count as a key.
-	record := &sarama.ProducerMessage{Topic: topic, Value: sarama.ByteEncoder(m.Value), Headers: m.Headers, Metadata: m.Partition}
-	if m.Key != nil {
-		record.Key = sarama.ByteEncoder(m.Key)
-	}
+	record := m.record(topic)
 	carrier := message.NewMessage("", nil)
 	carrier.SetContext(context.WithValue(ctx, recordKey{}, record))
 
@@ -90,13 +97,10 @@ func (p *Producer) acquire() (*kafka.Publisher, error) {
 		return nil, errors.New("the service is stopping")
 	}
 	if p.publisher == nil {
-		c := connection(p.cfg)
-		c.Producer.RequiredAcks = sarama.WaitForAll
-		c.Producer.Return.Successes = true
+		c := producing(p.cfg)
 		c.Producer.MaxMessageBytes = 2 * MaxMessageBytes
 		// The broker refuses a batch as a whole, so a small message must not share one with a large.
 		c.Producer.Flush.MaxMessages = 1
-		c.Producer.Partitioner = func(topic string) sarama.Partitioner { return partitioner{sarama.NewMurmur2Partitioner(topic)} }
 		publisher, err := kafka.NewPublisher(kafka.PublisherConfig{Brokers: p.cfg.Brokers, Marshaler: verbatim{}, OverwriteSaramaConfig: c}, watermillLog(p.log))
 		if err != nil {
 			return nil, err

@@ -14,7 +14,9 @@ import (
 // those, since one that is missing or forbidden would keep it from all the others.
 type provision struct {
 	consumed, deadLetter []string
-	log                  *slog.Logger
+	// foreign is set if the consumed topics are someone else's to create. Creating one would hide a misspelt name.
+	foreign bool
+	log     *slog.Logger
 
 	triedToCreate bool
 	warned        []string
@@ -33,7 +35,7 @@ func (t *provision) ensure(admin sarama.ClusterAdmin) ([]string, error) {
 		if !present(topic) {
 			err = topic.Err
 		}
-		if errors.Is(err, sarama.ErrUnknownTopicOrPartition) && !t.triedToCreate {
+		if errors.Is(err, sarama.ErrUnknownTopicOrPartition) && !t.triedToCreate && (!t.foreign || !slices.Contains(t.consumed, topic.Name)) {
 			if err = t.create(admin, topic.Name); err != nil && !refused(err) {
 				return nil, fmt.Errorf("create topic %s: %w", topic.Name, err)
 			}
@@ -48,7 +50,9 @@ func (t *provision) ensure(admin sarama.ClusterAdmin) ([]string, error) {
 		}
 	}
 	t.triedToCreate, t.warned = true, unavailable
-	if len(readable) == 0 {
+	if len(readable) == 0 && t.foreign {
+		return nil, fmt.Errorf("topic %s is missing or forbidden; it is read as soon as it is there", t.consumed[0])
+	} else if len(readable) == 0 {
 		return nil, fmt.Errorf("none of the topics to read is there: %s", strings.Join(t.consumed, ", "))
 	}
 	return readable, nil

@@ -22,7 +22,7 @@ type reader struct {
 }
 
 // withReader connects for the length of one call.
-func withReader[T any](ctx context.Context, cfg config.Kafka, use func(reader) (T, error)) (T, error) {
+func withReader[T any](ctx context.Context, cfg config.Connection, use func(reader) (T, error)) (T, error) {
 	return abandonable(ctx, func() (result T, err error) {
 		var r reader
 		if r.Client, err = sarama.NewClient(cfg.Brokers, consuming(cfg)); err != nil {

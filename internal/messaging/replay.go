@@ -6,20 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/IBM/sarama"
 
 	"indexer/internal/indexing"
 	"indexer/internal/jobs"
 	"indexer/internal/outage"
+	"indexer/internal/pipelines"
 )
 
-const (
-	lettersPerBatch = 500
-	// replayRetries gives a broker about twenty seconds.
-	replayRetries = 9
-)
+// replayRetries gives a broker about twenty seconds.
+const replayRetries = 9
 
 // Replay implements jobs.Topics. It cannot loop: it ends at the letters that were
 // there when it began, and what fails again goes into the tally and to no topic.
@@ -28,9 +25,13 @@ func (t *Topics) Replay(ctx context.Context, letters jobs.Letters, dryRun bool, 
 	if err := t.CheckLetters(letters); err != nil {
 		return err
 	}
-	spans, err := patiently(ctx, t, func(r reader) ([]span, error) { return t.spansOf(r, letters) })
-	if err != nil {
-		return err
+	var spans []span
+	for _, topic := range namesOf(t.routesOf(letters), deadLetterTopic) {
+		found, err := patiently(ctx, t, topic, func(r reader) ([]span, error) { return r.spansOf(topic, letters) })
+		if err != nil {
+			return err
+		}
+		spans = append(spans, found...)
 	}
 	tally.Step("replaying")
 	for _, s := range spans {
@@ -39,7 +40,7 @@ func (t *Topics) Replay(ctx context.Context, letters jobs.Letters, dryRun bool, 
 	p := &replay{Topics: t, selection: letters, dryRun: dryRun, tally: tally, tasks: map[scope]indexing.Stamp{}}
 	for _, s := range spans {
 		for s.from < s.end {
-			batch, err := patiently(ctx, t, func(r reader) (letterBatch, error) { return r.letterBatch(ctx, s, letters) })
+			batch, err := patiently(ctx, t, s.topic, func(r reader) (letterBatch, error) { return r.letterBatch(ctx, s, letters) })
 			if err == nil {
 				err = p.apply(ctx, batch.letters)
 			}
@@ -53,61 +54,16 @@ func (t *Topics) Replay(ctx context.Context, letters jobs.Letters, dryRun bool, 
 	return p.runTasks(ctx, run)
 }
 
-func patiently[T any](ctx context.Context, t *Topics, use func(reader) (T, error)) (result T, err error) {
+// patiently reads from the cluster of a dead-letter topic.
+func patiently[T any](ctx context.Context, t *Topics, deadLetterTopic string, use func(reader) (T, error)) (result T, err error) {
 	err = t.o.Outages.Wait(ctx, "kafka", outage.Patience{Retries: new(replayRetries)}, func() error {
-		result, err = withReader(ctx, t.o.Kafka, use)
+		result, err = withReader(ctx, t.clusterOf(deadLetterTopic), use)
 		return err
 	})
 	if err != nil {
 		return result, fmt.Errorf("%w: %w", ErrKafka, err)
 	}
 	return result, nil
-}
-
-// An opened letter has the message that failed. That is nil if only a pointer is left of it.
-type opened struct {
-	Letter
-	value []byte
-	stamp indexing.Stamp
-}
-
-type letterBatch struct {
-	letters []opened
-	// next is the offset of the first letter that was not read.
-	next int64
-}
-
-func (r reader) letterBatch(ctx context.Context, s span, selection jobs.Letters) (letterBatch, error) {
-	batch, size := letterBatch{next: s.end}, 0
-	err := r.read(ctx, s, func(m *sarama.ConsumerMessage) bool {
-		if len(batch.letters) == lettersPerBatch || size >= indexing.BatchBytes {
-			batch.next = m.Offset
-			return false
-		}
-		if l := letterOf(m); selects(selection, l) {
-			batch.letters, size = append(batch.letters, opened{l, m.Value, stampOf(m)}), size+len(m.Value)
-			if l.Pointer {
-				size += maxBatchBytes
-			}
-		}
-		return true
-	})
-	return batch, err
-}
-
-// stampOf returns the stamp that a letter's message had, or else its time, or else 0.
-func stampOf(m *sarama.ConsumerMessage) indexing.Stamp {
-	if stamp := numberOf(m, stampHeader); stamp > 0 {
-		return indexing.Stamp(stamp)
-	}
-	at := m.Timestamp
-	if headerOf(m, timestampHeader) != "" {
-		at = time.UnixMilli(numberOf(m, timestampHeader))
-	}
-	if at.UnixMilli() <= 0 || at.After(m.Timestamp) || at.After(time.Now()) {
-		return 0
-	}
-	return indexing.StampAt(at)
 }
 
 // A scope is a part of a repository that letters call for a pass over.
@@ -125,56 +81,82 @@ type replay struct {
 	tasks map[scope]indexing.Stamp
 }
 
-// A parcel is what some letters hold for one repository.
+// A recipient is a repository or a pipeline.
+type recipient struct {
+	repo     *indexing.Repository
+	pipeline *pipelines.Pipeline
+}
+
+// A parcel is what some letters hold for one recipient.
 type parcel struct {
 	updates []indexing.Update
 	places  []Place
 }
 
 func (p *replay) apply(ctx context.Context, letters []opened) error {
-	parcels := map[*indexing.Repository]*parcel{}
-	for _, l := range letters {
-		err := p.unpack(ctx, l, func(repo *indexing.Repository, u indexing.Update) {
-			u.Stamp, u.Undated = l.stamp, l.stamp == 0
-			into := cmp.Or(parcels[repo], &parcel{})
-			parcels[repo], into.updates, into.places = into, append(into.updates, u), append(into.places, l.Place)
+	parcels, size := map[recipient]*parcel{}, 0
+	for i, l := range letters {
+		err := p.unpack(ctx, l, func(to recipient, u indexing.Update) {
+			u.Stamp, u.Undated, size = l.stamp, l.stamp == 0, size+u.Size()
+			into := cmp.Or(parcels[to], &parcel{})
+			parcels[to], into.updates, into.places = into, append(into.updates, u), append(into.places, l.Place)
 		})
-		if errors.Is(err, ErrKafka) {
-			return err
+		if errors.Is(err, ErrKafka) || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		} else if err != nil {
 			p.tally.Count(l.String(), indexing.Result{Status: indexing.Failed, Err: err})
 		}
-	}
-	for repo, parcel := range parcels {
-		results, err := p.o.Indexer.Replay(ctx, repo, parcel.updates, p.dryRun)
-		if err != nil {
-			return err
+		// A small letter may decompress into a large record.
+		if size < indexing.BatchBytes && i < len(letters)-1 {
+			continue
 		}
-		for i, result := range results {
-			p.tally.Count(parcel.places[i].String(), result)
-			if u := parcel.updates[i]; u.Outdates(repo.Source.Layout()) && result.Status != indexing.Failed {
-				p.tasks[scope{jobs.Refresh, repo.Code, u.Organization}] = 0
+		for to, parcel := range parcels {
+			if err := p.deliver(ctx, to, parcel); err != nil {
+				return err
 			}
+		}
+		parcels, size = map[recipient]*parcel{}, 0
+	}
+	return nil
+}
+
+func (p *replay) deliver(ctx context.Context, to recipient, parcel *parcel) (err error) {
+	var results []indexing.Result
+	switch {
+	case to.repo != nil:
+		results, err = p.o.Indexer.Replay(ctx, to.repo, parcel.updates, p.dryRun)
+	case p.dryRun:
+		results, err = p.o.Indexer.Foresee(ctx, to.pipeline.Outlet, parcel.updates)
+	default:
+		results, err = p.o.Indexer.Pour(ctx, to.pipeline.Outlet, indexing.Via{Route: indexing.ViaJob}, parcel.updates)
+	}
+	if err != nil {
+		return err
+	}
+	for i, result := range results {
+		p.tally.Count(parcel.places[i].String(), result)
+		if u := parcel.updates[i]; to.repo != nil && u.Outdates(to.repo.Source.Layout()) && result.Status != indexing.Failed {
+			p.tasks[scope{jobs.Refresh, to.repo.Code, u.Organization}] = 0
 		}
 	}
 	return nil
 }
 
 // unpack reads a letter's message as the topic that it came from would have it read.
-// A letter of Maestro's does not say which that was, so any route that can read it will do.
-func (p *replay) unpack(ctx context.Context, l opened, add func(*indexing.Repository, indexing.Update)) (failure error) {
+// A letter of Maestro's does not say which that was, so any route of Maestro's that can read it will do.
+func (p *replay) unpack(ctx context.Context, l opened, add func(recipient, indexing.Update)) (failure error) {
 	routes := slices.DeleteFunc(p.routesOf(p.selection), func(r Route) bool {
 		return r.DeadLetterTopic != l.Topic || l.Origin != nil && l.Origin.Topic != r.Topic ||
-			r.Repository != nil && !p.concerns(l.Letter, r.Repository)
+			l.Origin == nil && r.Pipeline != nil || r.owner() != "" && !p.concerns(l.Letter, r.owner())
 	})
 	if len(routes) > 0 && l.Pointer && l.Origin != nil {
-		if l.value, failure = p.original(ctx, *l.Origin); failure != nil {
+		if l.message, failure = p.original(ctx, l.Letter); failure != nil {
 			return failure
 		}
 	}
 	read := false
 	for _, route := range routes {
-		err := p.decode(l, route.Repository, add)
+		err := p.decode(ctx, l, route, add)
 		if read = read || err == nil; !errors.Is(err, indexing.ErrMisaddressed) {
 			failure = cmp.Or(failure, err)
 		}
@@ -189,36 +171,50 @@ func (p *replay) unpack(ctx context.Context, l opened, add func(*indexing.Reposi
 	return failure
 }
 
-func (p *replay) concerns(l Letter, repo *indexing.Repository) bool {
-	return cmp.Or(p.selection.Repository, repo.Code) == repo.Code && (len(l.Repositories) == 0 || slices.Contains(l.Repositories, repo.Code))
+func (p *replay) concerns(l Letter, owner string) bool {
+	return cmp.Or(p.selection.Repository, owner) == owner && (len(l.Repositories) == 0 || slices.Contains(l.Repositories, owner))
 }
 
-// decode reads a message as an event of a repository, or for none as a request.
-func (p *replay) decode(l opened, repo *indexing.Repository, add func(*indexing.Repository, indexing.Update)) error {
-	if repo == nil {
+func (p *replay) decode(ctx context.Context, l opened, route Route, add func(recipient, indexing.Update)) (err error) {
+	var updates []indexing.Update
+	switch {
+	case route.Pipeline != nil && len(l.Repositories) == 0:
+		// It is a request's letter, from a topic that the pipeline reads too.
+		return indexing.ErrMisaddressed
+	case route.Pipeline != nil:
+		updates, err = route.Pipeline.Convert(ctx, recordOf(l.message))
+	case route.Repository != nil:
+		updates, err = decodeEvent(route.Repository, l.message.Value)
+	default:
 		return p.decodeRequest(l, add)
 	}
-	event, err := parse(l.value, MaxMessageBytes)
+	for _, u := range updates {
+		add(recipient{route.Repository, route.Pipeline}, u)
+	}
+	return err
+}
+
+func decodeEvent(repo *indexing.Repository, value []byte) ([]indexing.Update, error) {
+	event, err := parse(value, MaxMessageBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	updates, err := repo.Source.Decode(event)
 	if err != nil {
-		return explained(event, err)
+		return nil, explained(event, err)
 	}
-	for _, u := range updates {
-		u.Documents = nil // They are fetched anew.
-		add(repo, u)
+	for i := range updates {
+		updates[i].Documents = nil // They are fetched anew.
 	}
-	return nil
+	return updates, nil
 }
 
-func (p *replay) decodeRequest(l opened, add func(*indexing.Repository, indexing.Update)) error {
-	r, err := readRequest(p.o.Repositories, l.value)
+func (p *replay) decodeRequest(l opened, add func(recipient, indexing.Update)) error {
+	r, err := readRequest(p.o.Repositories, l.message.Value)
 	if err != nil {
 		return err
 	}
-	addressed := slices.DeleteFunc(p.o.Repositories.Addressed(r.code), func(repo *indexing.Repository) bool { return !p.concerns(l.Letter, repo) })
+	addressed := slices.DeleteFunc(p.o.Repositories.Addressed(r.code), func(repo *indexing.Repository) bool { return !p.concerns(l.Letter, repo.Code) })
 	if len(addressed) == 0 {
 		return indexing.ErrMisaddressed
 	}
@@ -226,15 +222,16 @@ func (p *replay) decodeRequest(l opened, add func(*indexing.Repository, indexing
 		if task := (scope{jobs.Reindex, repo.Code, r.organization}); r.id == "" {
 			p.tasks[task] = max(p.tasks[task], l.stamp)
 		} else {
-			add(repo, r.update())
+			add(recipient{repo: repo}, r.update())
 		}
 	}
 	return nil
 }
 
-// original returns the value that a pointer stands for.
-func (p *replay) original(ctx context.Context, at Place) ([]byte, error) {
-	m, err := patiently(ctx, p.Topics, func(r reader) (*sarama.ConsumerMessage, error) {
+// original returns the message that a pointer stands for.
+func (p *replay) original(ctx context.Context, pointer Letter) (*sarama.ConsumerMessage, error) {
+	at := *pointer.Origin
+	m, err := patiently(ctx, p.Topics, pointer.Topic, func(r reader) (*sarama.ConsumerMessage, error) {
 		m, err := r.first(ctx, span{partition{at.Topic, at.Partition}, at.Offset, at.Offset + 1})
 		if errors.Is(err, sarama.ErrOffsetOutOfRange) || errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
 			return nil, nil
@@ -247,7 +244,7 @@ func (p *replay) original(ctx context.Context, at Place) ([]byte, error) {
 	if m == nil {
 		return nil, fmt.Errorf("the letter only points to message %s, which is gone", at)
 	}
-	return m.Value, nil
+	return m, nil
 }
 
 // runTasks runs a reindex at the stamp of its request, so that it yields to all that has happened since.

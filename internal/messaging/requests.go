@@ -48,7 +48,7 @@ func (h requestHandler) handle(ctx context.Context, b *batch) (mailbag, error) {
 			update := r.update()
 			update.Stamp = stamp
 			if shares[repo.Code] == nil {
-				shares[repo.Code] = &share{repo: repo, deadLetterTopic: h.deadLetterTopic}
+				shares[repo.Code] = &share{Route: Route{Repository: repo, DeadLetterTopic: h.deadLetterTopic}}
 			}
 			shares[repo.Code].add(m, update)
 		}

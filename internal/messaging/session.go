@@ -50,7 +50,7 @@ func (s *session) Setup(member sarama.ConsumerGroupSession) error {
 		s.partitionCounts[topic] = len(numbers)
 	}
 	if claims := member.Claims(); len(claims) > 0 {
-		committed, err := s.admin.ListConsumerGroupOffsets(s.cfg.GroupID, claims)
+		committed, err := s.admin.ListConsumerGroupOffsets(s.Kafka.GroupID, claims)
 		if err != nil {
 			return fmt.Errorf("read the committed offsets: %w", err)
 		}
@@ -67,7 +67,7 @@ func (s *session) Setup(member sarama.ConsumerGroupSession) error {
 			}
 		}
 	}
-	s.log.Info("joined the consumer group", "group", s.cfg.GroupID, "partitions", member.Claims())
+	s.Log.Info("joined the consumer group", "group", s.Kafka.GroupID, "partitions", member.Claims())
 	close(s.joined)
 	return nil
 }
@@ -82,7 +82,7 @@ func (s *session) watch(ctx context.Context) {
 		select {
 		case err := <-s.ended:
 			if err != nil {
-				s.log.Warn("a group session ended uncleanly; what was not committed is read again", "reason", err)
+				s.Log.Warn("a group session ended uncleanly; what was not committed is read again", "reason", err)
 			}
 			return
 		case <-check.C:

@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/ThreeDotsLabs/watermill/message"
 
-	"indexer/internal/config"
 	"indexer/internal/outage"
 )
 
@@ -23,11 +19,9 @@ import (
 // which would mean one write per record. It also does not tell a handler that
 // its partition is gone, so a handler that waits would freeze every rebalance.
 type subscriber struct {
-	cfg     config.Kafka
+	Options
 	feeds   map[string]feed
 	topics  *provision
-	outages *outage.Board
-	log     *slog.Logger
 	closing sync.Once
 
 	// These are set once Kafka has been reached.
@@ -45,10 +39,11 @@ type feed struct {
 	batchSize int
 }
 
-func newSubscriber(cfg config.Kafka, batchSizes map[string]int, deadLetterTopics []string, outages *outage.Board, log *slog.Logger) *subscriber {
+func newSubscriber(o Options, batchSizes map[string]int) *subscriber {
+	routes := o.allRoutes()
 	s := &subscriber{
-		cfg: cfg, feeds: map[string]feed{}, outages: outages, log: log,
-		topics:  &provision{consumed: slices.Sorted(maps.Keys(batchSizes)), deadLetter: deadLetterTopics, log: log},
+		Options: o, feeds: map[string]feed{},
+		topics:  &provision{consumed: namesOf(routes, consumedTopic), deadLetter: namesOf(routes, deadLetterTopic), foreign: o.pipeline != nil, log: o.Log},
 		absence: errors.New("not yet in the consumer group"),
 	}
 	for topic, size := range batchSizes {
@@ -93,7 +88,7 @@ func (s *subscriber) run(ctx context.Context) {
 	defer pace.Stop()
 	for {
 		var current *session
-		err := s.outages.Wait(ctx, "kafka", outage.Patience{}, func() (err error) {
+		err := s.Outages.Wait(ctx, s.outageName("kafka"), outage.Patience{}, func() (err error) {
 			if err = s.connect(ctx, &background); err == nil {
 				current, err = s.join(ctx)
 			}
@@ -115,19 +110,19 @@ func (s *subscriber) connect(ctx context.Context, background *sync.WaitGroup) er
 	if s.group != nil {
 		return nil
 	}
-	c := consuming(s.cfg)
+	c := consuming(s.Kafka.Connection)
 	group := &c.Consumer.Group
 	group.Session.Timeout, group.Heartbeat.Interval = 10*time.Second, time.Second
 	group.Rebalance.Timeout, group.Rebalance.Retry.Backoff = 20*time.Second, retryPause
 	group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyRoundRobin()}
 
-	client, err := sarama.NewClient(s.cfg.Brokers, c)
+	client, err := sarama.NewClient(s.Kafka.Brokers, c)
 	if err != nil {
 		return err
 	}
 	s.client = client
 	if s.admin, err = abandonable(ctx, func() (sarama.ClusterAdmin, error) { return sarama.NewClusterAdminFromClient(client) }); err == nil {
-		s.group, err = sarama.NewConsumerGroupFromClient(s.cfg.GroupID, client)
+		s.group, err = sarama.NewConsumerGroupFromClient(s.Kafka.GroupID, client)
 	}
 	if err != nil {
 		return errors.Join(err, client.Close())
@@ -149,7 +144,7 @@ func (s *subscriber) logErrors(errs <-chan error) {
 		}
 		if !logged[cause.Error()] {
 			logged[cause.Error()] = true
-			s.log.Warn("reading from Kafka is being retried", "reason", err)
+			s.Log.Warn("reading from Kafka is being retried", "reason", err)
 		}
 	}
 }
@@ -159,13 +154,19 @@ func (s *subscriber) disconnect() {
 		return
 	}
 	if err := errors.Join(s.group.Close(), s.client.Close()); err != nil {
-		s.log.Warn("left the consumer group uncleanly", "reason", err)
+		s.Log.Warn("left the consumer group uncleanly", "reason", err)
 	}
 }
 
 // join returns once this replica has its partitions.
 func (s *subscriber) join(ctx context.Context) (*session, error) {
-	topics, err := abandonable(ctx, func() ([]string, error) { return s.topics.ensure(s.admin) })
+	topics, err := abandonable(ctx, func() ([]string, error) {
+		topics, err := s.topics.ensure(s.admin)
+		if err == nil && s.pipeline != nil {
+			err = reader{Client: s.client, admin: s.admin}.place(s.pipeline)
+		}
+		return topics, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -180,10 +181,10 @@ func (s *subscriber) join(ctx context.Context) (*session, error) {
 		return current, nil
 	case err := <-current.ended:
 		if errors.Is(err, sarama.ErrInconsistentGroupProtocol) {
-			return nil, fmt.Errorf("group %s has members of another kind; stop Maestro first: %w", s.cfg.GroupID, err)
+			return nil, fmt.Errorf("group %s has members of another kind; stop Maestro first: %w", s.Kafka.GroupID, err)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("join group %s: %w", s.cfg.GroupID, err)
+			return nil, fmt.Errorf("join group %s: %w", s.Kafka.GroupID, err)
 		}
 		current.ended <- nil
 		return current, nil

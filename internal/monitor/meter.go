@@ -9,6 +9,7 @@ import (
 
 	"indexer/internal/indexing"
 	"indexer/internal/jobs"
+	"indexer/internal/messaging"
 )
 
 // An Alarm is told of what may need a person. Its calls must not block.
@@ -26,12 +27,14 @@ type Meter struct {
 
 	mu    sync.Mutex
 	flows map[flow]tally
+	// failures holds the recent ones of each repository and pipeline.
+	failures map[string][]Failure
 }
 
 // NewMeter returns a Meter that has counted nothing.
 func NewMeter(alarm Alarm) *Meter {
 	return &Meter{
-		alarm: alarm, flows: map[flow]tally{},
+		alarm: alarm, flows: map[flow]tally{}, failures: map[string][]Failure{},
 		delay: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "event_delay_seconds", Help: "Time from a message's Kafka timestamp until its record was written or removed.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300, 1800, 7200},
@@ -46,7 +49,7 @@ func NewMeter(alarm Alarm) *Meter {
 	}
 }
 
-// A flow is the records of one repository that arrive one way. The repository is empty for messages that name none.
+// A flow is the records of one repository or pipeline that arrive one way. The repository is empty for messages that name none.
 type flow struct {
 	repository string
 	route      indexing.Route
@@ -173,11 +176,20 @@ func (m *Meter) Skipped(topic string, count int) {
 }
 
 // DeadLettered implements messaging.Watcher.
-func (m *Meter) DeadLettered(topic, deadLetterTopic string, repositories []string) {
-	for _, code := range repositories {
-		m.count(fromTopic(code, topic), Counts{DeadLettered: 1})
+func (m *Meter) DeadLettered(f messaging.Failure) {
+	for _, owner := range f.Owners {
+		m.count(fromTopic(owner, f.Topic), Counts{DeadLettered: 1})
+		m.mu.Lock()
+		m.failures[owner] = remember(m.failures[owner], f)
+		m.mu.Unlock()
 	}
-	m.alarm.DeadLettered(topic, deadLetterTopic)
+	m.alarm.DeadLettered(f.Topic, f.DeadLetterTopic)
+}
+
+func (m *Meter) failuresOf(owner string) []Failure {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return append([]Failure{}, m.failures[owner]...)
 }
 
 // JobEnded counts a job.

@@ -40,6 +40,10 @@ func (m *Monitor) startAtZero() {
 			}
 		}
 	}
+	for _, p := range m.o.Pipelines {
+		meter.delay.WithLabelValues(p.Name)
+		meter.count(fromTopic(p.Name, string(p.Topic)), Counts{})
+	}
 	for _, kind := range jobs.Kinds {
 		codes := m.codes
 		if kind == jobs.Replay {
@@ -100,6 +104,16 @@ func collectStatus(s Status, out chan<- prometheus.Metric) {
 	for _, t := range s.Topics {
 		if t.Lag != nil {
 			lag(float64(*t.Lag), t.Name)
+		}
+	}
+	behind := gauge("pipeline_lag_messages", "Messages of a pipeline's topic that its group has not committed.", "pipeline", "topic")
+	state := gauge("pipeline_state", "1 for the state that a pipeline is in on this replica, and 0 for the others.", "pipeline", "state")
+	for _, p := range s.Pipelines {
+		if p.Lag != nil {
+			behind(float64(*p.Lag), p.Name, p.Topic)
+		}
+		for _, each := range []PipelineState{Running, Waiting, Paused, Disabled} {
+			state(map[bool]float64{true: 1}[p.State == each], p.Name, string(each))
 		}
 	}
 	held := gauge("dead_letter_topic_messages", "Messages that a dead-letter topic holds, replayed or not.", "topic")

@@ -16,6 +16,7 @@ import (
 	"indexer/internal/jobs"
 	"indexer/internal/messaging"
 	"indexer/internal/outage"
+	"indexer/internal/pipelines"
 )
 
 // A Pinger says whether a dependency can be used now.
@@ -44,9 +45,12 @@ type Options struct {
 	Repositories indexing.Repositories
 	Jobs         Queue
 	Engine       Pinger
-	// Topics and Consumer are nil without Kafka.
-	Topics   Topics
-	Consumer Pinger
+	// Topics and Consumer are nil unless the service has a group of its own.
+	Topics      Topics
+	Consumer    Pinger
+	Pipelines   []Watched
+	Switches    *pipelines.Switches
+	LedgerIndex string
 }
 
 // A Monitor gathers the status. It is safe for concurrent use.
@@ -58,6 +62,7 @@ type Monitor struct {
 	engine       *probe[struct{}]
 	repositories []*probe[struct{}]
 	topics       *probe[[]messaging.TopicState]
+	pipelines    []*probe[[]messaging.TopicState]
 	jobs         *probe[jobSummary]
 }
 
@@ -69,9 +74,16 @@ func New(o Options) *Monitor {
 		m.repositories = append(m.repositories, pingProbe(o.Repositories[code].Source.Ping, 10*time.Second))
 	}
 	if o.Topics != nil {
-		m.routes, m.topics = o.Topics.Routes(), &probe[[]messaging.TopicState]{ask: o.Topics.Glance, keep: 2 * time.Second}
+		m.routes, m.topics = o.Topics.Routes(), topicsProbe(o.Topics)
+	}
+	for _, w := range o.Pipelines {
+		m.pipelines = append(m.pipelines, topicsProbe(w.Topics))
 	}
 	return m
+}
+
+func topicsProbe(topics Topics) *probe[[]messaging.TopicState] {
+	return &probe[[]messaging.TopicState]{ask: topics.Glance, keep: 2 * time.Second}
 }
 
 // Status asks the dependencies side by side, and leaves out what one that is down would have told.
@@ -83,9 +95,11 @@ func (m *Monitor) Status(ctx context.Context) Status {
 		topics           []messaging.TopicState
 		summary          jobSummary
 		jobsErr          error
+		piped            []Pipeline
 	)
 	asking.Go(func() { _, engine = m.engine.get(ctx) })
 	asking.Go(func() { summary, jobsErr = m.jobs.get(ctx) })
+	asking.Go(func() { piped = m.Pipelines(ctx) })
 	for i, p := range m.repositories {
 		asking.Go(func() { _, repositoryErrors[i] = p.get(ctx) })
 	}
@@ -99,6 +113,11 @@ func (m *Monitor) Status(ctx context.Context) Status {
 		s.Dependencies = append(s.Dependencies, dependency("kafka", cmp.Or(kafka, m.o.Consumer.Ping(ctx))))
 	}
 	s.Topics, s.DeadLetterTopics = m.describeTopics(topics)
+	for _, p := range piped {
+		if s.Pipelines = append(s.Pipelines, p); p.State != Disabled {
+			s.DeadLetterTopics = withTopic(s.DeadLetterTopics, p.letters)
+		}
+	}
 	s.Repositories = make([]Repository, len(m.codes))
 	for i, code := range m.codes {
 		s.Dependencies = append(s.Dependencies, dependency("repository "+code, repositoryErrors[i]))
@@ -123,35 +142,47 @@ func (m *Monitor) describeRepository(code string, topics []Topic, verified *Veri
 
 func (m *Monitor) describeTopics(states []messaging.TopicState) (consumed []Topic, deadLetter []DeadLetterTopic) {
 	consumed, deadLetter = []Topic{}, []DeadLetterTopic{}
-	messages := func(name string) (*int64, string) {
-		switch at := slices.IndexFunc(states, func(s messaging.TopicState) bool { return s.Name == name }); {
-		case at < 0:
-			return nil, ""
-		case states[at].Err != nil:
-			return nil, states[at].Err.Error()
-		case states[at].Partitions == 0:
-			return nil, "it does not exist"
-		default:
-			return &states[at].Messages, ""
-		}
-	}
 	for _, route := range m.routes {
 		at := slices.IndexFunc(consumed, func(t Topic) bool { return t.Name == route.Topic })
 		if at < 0 {
-			t := Topic{Name: route.Topic, Repositories: []string{}, ThisReplica: m.o.Meter.work(func(f flow) bool { return f.topic == route.Topic })}
-			t.Lag, t.Problem = messages(t.Name)
+			own := func(f flow) bool { return f.topic == route.Topic && !m.isPipeline(f.repository) }
+			t := Topic{Name: route.Topic, Repositories: []string{}, ThisReplica: m.o.Meter.work(own)}
+			t.Lag, t.Problem = messagesOf(states, t.Name)
 			at, consumed = len(consumed), append(consumed, t)
 		}
 		if route.Repository != nil {
 			consumed[at].Repositories = append(consumed[at].Repositories, route.Repository.Code)
 		}
-		if !slices.ContainsFunc(deadLetter, func(t DeadLetterTopic) bool { return t.Name == route.DeadLetterTopic }) {
-			t := DeadLetterTopic{Name: route.DeadLetterTopic}
-			t.Letters, t.Problem = messages(t.Name)
-			deadLetter = append(deadLetter, t)
-		}
+		deadLetter = withTopic(deadLetter, deadLetterTopic(states, route.DeadLetterTopic))
 	}
 	return consumed, deadLetter
+}
+
+// messagesOf returns a topic's count, or else the problem with it, if that is known.
+func messagesOf(states []messaging.TopicState, name string) (count *int64, problem string) {
+	switch at := slices.IndexFunc(states, func(s messaging.TopicState) bool { return s.Name == name }); {
+	case at < 0:
+		return nil, ""
+	case states[at].Err != nil:
+		return nil, states[at].Err.Error()
+	case states[at].Partitions == 0:
+		return nil, "it does not exist"
+	default:
+		return &states[at].Messages, ""
+	}
+}
+
+func deadLetterTopic(states []messaging.TopicState, name string) DeadLetterTopic {
+	letters, problem := messagesOf(states, name)
+	return DeadLetterTopic{Name: name, Letters: letters, Problem: problem}
+}
+
+// withTopic adds a topic unless it is there.
+func withTopic(topics []DeadLetterTopic, topic DeadLetterTopic) []DeadLetterTopic {
+	if slices.ContainsFunc(topics, func(t DeadLetterTopic) bool { return t.Name == topic.Name }) {
+		return topics
+	}
+	return append(topics, topic)
 }
 
 // A status shows this many of the newest jobs, beside those that are running.

@@ -15,6 +15,7 @@ type Status struct {
 	WaitingFor       []outage.Outage   `json:"waitingFor"`
 	Repositories     []Repository      `json:"repositories"`
 	Topics           []Topic           `json:"topics"`
+	Pipelines        []Pipeline        `json:"pipelines,omitempty"`
 	DeadLetterTopics []DeadLetterTopic `json:"deadLetterTopics"`
 	Jobs             *Jobs             `json:"jobs,omitempty"`
 }

@@ -70,6 +70,34 @@ func Bytes(value gjson.Result) []byte {
 	return unsafe.Slice(unsafe.StringData(value.Raw), len(value.Raw)) //nolint:gosec // Nothing writes to it.
 }
 
+// Kind says in words what a value is.
+func Kind(value gjson.Result) string {
+	switch {
+	case value.IsObject():
+		return "an object"
+	case value.IsArray():
+		return "an array"
+	case value.IsBool():
+		return "a boolean"
+	case !value.Exists():
+		return "nothing"
+	}
+	return map[gjson.Type]string{gjson.Null: "null", gjson.Number: "a number", gjson.String: "a string"}[value.Type]
+}
+
+// WantObject says why a message's value is no object.
+func WantObject(value gjson.Result) error {
+	switch {
+	case value.IsObject():
+		return nil
+	case value.IsArray():
+		return errors.New("is a JSON array; publish one object in each message")
+	case value.Type == gjson.String:
+		return errors.New("is a JSON string and not an object; it may have been encoded twice")
+	}
+	return errors.New("is JSON, but not an object")
+}
+
 // A Field is a key to look for, and the place for its value.
 type Field struct {
 	Name  string
@@ -117,6 +145,9 @@ func Text(value gjson.Result) string {
 	return value.Str
 }
 
+// What is written here goes to engines and topics, and never into a page.
+func init() { gjson.SetEscapeHTML(false) }
+
 // AppendString appends s, which is valid UTF-8, as a JSON string.
 func AppendString(dst []byte, s string) []byte {
 	return gjson.AppendJSONString(dst, s)
@@ -131,6 +162,11 @@ func Open(size int) Object { return append(make(Object, 0, size), '{') }
 // Raw adds a member whose key needs no escaping, and whose value is JSON already.
 func (o Object) Raw(key, value string) Object {
 	return append(append(append(append(o.next(), '"'), key...), '"', ':'), value...)
+}
+
+// Escaped is Raw for any key.
+func (o Object) Escaped(key, value string) Object {
+	return append(append(AppendString(o.next(), key), ':'), value...)
 }
 
 // Value adds a member, unless its value is null or missing.

@@ -139,6 +139,19 @@ func TestEveryValueReachesTheService(t *testing.T) {
 	rig.WantJSON(t, objects["ServiceMonitor/indexer"].Get("spec.[selector.matchLabels,endpoints.0.port]").Raw, objects["Service/indexer"].Get("spec.[selector,ports.0.name]").Raw)
 }
 
+func TestEveryValueOfAPipelineReachesTheService(t *testing.T) {
+	t.Parallel()
+	cfg := podOf(t, render(t, "-f", "test/acceptance/testdata/every-pipeline-value.yaml")).load()
+	p, m, lab, out := cfg.Pipelines[0], cfg.Pipelines[0].Metadata, cfg.Pipelines[0].Source, cfg.Pipelines[1]
+	same(t, "[a:1 b:2] true PLAIN u s/lab own", lab.Brokers, lab.TLS.Config().RootCAs != nil, lab.SASL.Mechanism, lab.SASL.Username, string(lab.SASL.Password), lab.GroupID)
+	same(t, "runs false in failed LATEST map[0:120 1:95] 100000 ZSTD AVRO http://registry r s/registry DELETE", p.Name, p.Enabled, p.Topic, p.DLQ, p.StartOffset,
+		p.PartitionOffsets, p.BatchSize, p.Compression, p.Format, p.SchemaRegistry.URL.Text, p.SchemaRegistry.Username, string(p.SchemaRegistry.Password), p.Tombstones)
+	same(t, `true t k REGEX (\d+) h. BASE64`, m.Enabled, m.TimestampField, m.KeyField, m.KeyFormat, m.KeyPattern.Regexp(), m.HeaderPrefix, m.HeaderEncoding)
+	same(t, `runs {"mappings":{"dynamic":false}} KEY UPSERT true`, p.IndexName, string(p.IndexDefinition), p.ID.From(), p.Operation, p.IgnoreMappingErrors)
+	same(t, "g-copy KAFKA out [c:3] record.id \"\" map[acks:all max.request.size:2000000] // \"$(HOME)\" {{ .x }}\narg",
+		out.Source.GroupID, out.Sink, out.SinkTopic, out.Destination.Brokers, out.SinkKey, out.SinkValue, out.SinkProducerProperties, out.Transform)
+}
+
 func TestAChangedRuleReplacesThePods(t *testing.T) {
 	t.Parallel()
 	const path = "spec.template.metadata.annotations"
@@ -150,18 +163,20 @@ func TestAChangedRuleReplacesThePods(t *testing.T) {
 func TestWrongValuesAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	for change, named := range map[string]string{
-		"repositories[0].baseURL=http://song":    "baseURL",
-		"repositories[0].type=lyric":             "lyric",
-		"repositories[0].index=Files":            "index",
-		"repositories[1].code=collab":            "twice",
-		"repositories[0].mapping=mine":           "mine",
-		"exclusionRules.donors={DO1}":            "donors",
-		"apiToken=in-plain-text":                 "apiToken",
-		"elasticsearch.username=u":               "elasticsearch.password",
-		"kafka.sasl.username=u":                  "kafka.sasl.mechanism",
-		"kafka.tls.ca.name=s,kafka.tls.ca.key=k": "kafka.tls.enabled",
-		"extraEnv[0].name=MAESTRO_SERVER_PORT":   "service.port",
-		"ingress.enabled=true":                   "ingress.host",
+		"repositories[0].baseURL=http://song":      "baseURL",
+		"repositories[0].type=lyric":               "lyric",
+		"repositories[0].index=Files":              "index",
+		"repositories[1].code=collab":              "twice",
+		"repositories[0].mapping=mine":             "mine",
+		"exclusionRules.donors={DO1}":              "donors",
+		"apiToken=in-plain-text":                   "apiToken",
+		"elasticsearch.username=u":                 "elasticsearch.password",
+		"kafka.sasl.username=u":                    "kafka.sasl.mechanism",
+		"kafka.tls.ca.name=s,kafka.tls.ca.key=k":   "kafka.tls.enabled",
+		"extraEnv[0].name=MAESTRO_SERVER_PORT":     "service.port",
+		"pipelines[0].name=p,pipelines[0].topic=t": "either an index or a kafkaSink",
+		"pipelines[0].name=p,pipelines[0].topic=t,pipelines[0].index=i,pipelines[0].connection=lab": "lab",
+		"ingress.enabled=true": "ingress.host",
 	} {
 		out, err := try(t, "helm", "template", "deployments/helm", "-f", "deployments/helm/examples/song-and-lyric.yaml", "--set", change)
 		if err == nil {

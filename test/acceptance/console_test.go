@@ -117,3 +117,24 @@ func TestTheConsoleWithoutATokenAndTheAPIDocs(t *testing.T) {
 	service.Stop()
 	p.await("#offline", "does not answer", "These figures are old")
 }
+
+func TestAPipelineIsWatchedAndPausedInTheConsole(t *testing.T) {
+	r := rig.New(t)
+	r.WithoutRepositories()
+	r.AddPipeline("runs", 1, "ID=key")
+	r.AddPipeline("copy", 1, "INDEX_NAME=", "SINK=kafka", "SINK_TOPIC=missing")
+	service := r.Launch()
+	r.Send("runs", rig.Keyed("a", `{}`), rig.Keyed("b", "garbage"), rig.Keyed("c", "garbage"))
+	p := open(t, service.URL)
+	const runs = `[data-key="runs"] `
+	p.await(`[data-key="copy"]`, "waiting", "topic missing does not exist")
+	p.await(runs, "running", "indexed 1", "dead-lettered 2", "1 recent failure")
+	p.click(runs + "summary")
+	p.click(runs + `[data-action="pause"]`)
+	p.await(runs, "paused", "Partition 0, 2 of offsets 1 to 2: the value is not valid JSON")
+	r.Produce("runs", rig.Keyed("d", `{}`))
+	p.await(runs, "Lag 1 message")
+	p.look("pipelines")
+	p.click(runs + `[data-action="resume"]`)
+	p.await(runs, "running", "indexed 2")
+}

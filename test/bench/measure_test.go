@@ -26,13 +26,13 @@ const warmUpRounds = 2
 // patience only ends a benchmark that is stuck.
 const patience = 30 * time.Minute
 
-// A repository is one of the rig's.
-type repository struct {
-	number int
-	index  string
-}
+// A feed is a repository or a pipeline: the variables of its topic and its index, and that index's plain name.
+type feed struct{ topicVariable, indexVariable, index string }
 
-var files, clinical = repository{1, rig.Files}, repository{2, rig.Clinical}
+var (
+	files    = feed{"REPOSITORIES_1_KAFKA_DOCUMENT_UPDATE_TOPIC", "REPOSITORIES_1_INDEX_NAME", rig.Files}
+	clinical = feed{"REPOSITORIES_2_KAFKA_DOCUMENT_UPDATE_TOPIC", "REPOSITORIES_2_INDEX_NAME", rig.Clinical}
+)
 
 // newRig returns a rig whose service talks to the engine directly, and reads Song's topic only in file mode.
 func newRig(b *testing.B) *rig.Rig {
@@ -53,8 +53,8 @@ func fillLedger(r *rig.Rig) {
 }
 
 // reading has the next process read a topic from its start.
-func reading(r *rig.Rig, repo repository, topic string) {
-	r.Set(fmt.Sprintf("REPOSITORIES_%d_KAFKA_DOCUMENT_UPDATE_TOPIC", repo.number), r.Name(topic))
+func reading(r *rig.Rig, repo feed, topic string) {
+	r.Set(repo.topicVariable, r.Name(topic))
 	r.Set("KAFKA_GROUP_ID", r.Name(rand.Text()))
 }
 
@@ -80,15 +80,15 @@ func peakMB(b *testing.B, p *rig.Process) float64 {
 }
 
 // drain times the service from its launch until a backlog's documents are in a new index.
-func drain(b *testing.B, r *rig.Rig, repo repository, topic string, count int) run {
+func drain(b *testing.B, r *rig.Rig, repo feed, topic string, count int) run {
 	reading(r, repo, topic)
 	return timed(b, r, repo, count, func(*rig.Process) {})
 }
 
-func timed(b *testing.B, r *rig.Rig, repo repository, count int, order func(*rig.Process)) run {
+func timed(b *testing.B, r *rig.Rig, repo feed, count int, order func(*rig.Process)) run {
 	// A new name each time, since the ledger remembers an index's analyses.
 	index := repo.index + "-" + strings.ToLower(rand.Text())
-	r.Set(fmt.Sprintf("REPOSITORIES_%d_INDEX_NAME", repo.number), r.Name(index))
+	r.Set(repo.indexVariable, r.Name(index))
 	r.CreateIndex(index, "")
 	began := time.Now()
 	p := r.Launch()

@@ -40,7 +40,7 @@ func BenchmarkMemory(b *testing.B) {
 	}
 	for _, c := range []struct {
 		name                 string
-		repo                 repository
+		repo                 feed
 		partitions, messages int
 		documentsEach        int
 		value                func(n int) []byte

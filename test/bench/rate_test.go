@@ -97,7 +97,7 @@ func BenchmarkWithoutEngine(b *testing.B) {
 	})
 }
 
-func intoYes(b *testing.B, r *rig.Rig, repo repository, topic string, count int) run {
+func intoYes(b *testing.B, r *rig.Rig, repo feed, topic string, count int) run {
 	sink := &yes{}
 	r.Set("ELASTICSEARCH_NODES", rig.NewGate(b, sink).URL)
 	reading(r, repo, topic)

@@ -54,11 +54,15 @@ func analysis(n int) demo.Analysis {
 
 // fill creates a topic with a backlog.
 func fill(r *rig.Rig, topic string, partitions, messages int, value func(n int) []byte) {
+	fillKeyed(r, topic, partitions, messages, func(int) []byte { return nil }, value)
+}
+
+func fillKeyed(r *rig.Rig, topic string, partitions, messages int, key, value func(n int) []byte) {
 	r.CreateTopic(topic, int32(partitions))
 	for from := 0; from < messages; from += 50_000 {
 		var records []*kgo.Record
 		for n := from; n < min(from+50_000, messages); n++ {
-			records = append(records, &kgo.Record{Partition: int32(n % partitions), Value: value(n)})
+			records = append(records, &kgo.Record{Partition: int32(n % partitions), Key: key(n), Value: value(n)})
 		}
 		r.Produce(topic, records...)
 	}
@@ -75,7 +79,7 @@ func donorDocuments(count int) (docs []indexing.Document) {
 func fileDocuments(b *testing.B, r *rig.Rig) (docs []indexing.Document) {
 	cfg, _, err := config.Load(r.Env)
 	rig.Must(b, err)
-	source := song.New(cfg.Repositories[files.number], config.Exclusions{})
+	source := song.New(cfg.Repositories[1], config.Exclusions{})
 	for n := range analyses {
 		updates, err := source.Decode(gjson.ParseBytes(analysis(n).Event()))
 		rig.Must(b, err)

@@ -90,6 +90,7 @@ func TestAnyReplicaReportsTheDriftAndTheJobsOfAll(t *testing.T) {
 func TestAnOutageShowsAndLeavesTheRestReadable(t *testing.T) {
 	r := rig.New(t)
 	r.Lyric.Put(donor("A"))
+	r.AddPipeline("p", 1)
 	p := r.Start()
 	p.Verify("clinical")
 	r.EngineGate.Set(rig.Drop)

@@ -65,3 +65,27 @@ func TestCheckAsksTheEngineAboutAMappingFile(t *testing.T) {
 	r.Set("REPOSITORIES_2_INDEX_MAPPING_FILE", r.File(`{"properties":{"a":{"type":"nope"}}}`))
 	wantCommand(t, r, 1, "check", "mapping file of clinical", "nope")
 }
+
+func TestACreatePipelineFeedsADataStream(t *testing.T) {
+	r := piping(t)
+	if status, _ := r.Request("GET", "/_data_stream", ""); status != http.StatusOK {
+		t.Skip("this distribution of the engine has no data streams")
+	}
+	template := "/_index_template" + r.Path("logs")
+	r.Must("PUT", template, fmt.Sprintf(`{"index_patterns":[%q],"data_stream":{}}`, r.Name("logs")))
+	t.Cleanup(func() { r.Request("DELETE", "/_data_stream"+r.Path("logs"), ""); r.Request("DELETE", template, "") })
+	prefix := r.AddPipeline("logs", 1, "OPERATION=create", "ID=key", "METADATA_ENABLED=true", "METADATA_TIMESTAMP_FIELD=@timestamp")
+	p := r.Start()
+	r.Send("logs", keyed("a", `{"n":1}`), keyed("a", `{"n":2}`))
+	r.Must("POST", r.Path("logs")+"/_rollover", "")
+	r.Send("logs", keyed("b", `{"n":3}`), keyed("c", `{"@timestamp":"never"}`))
+	wantValues(t, r.Docs("logs"), "n", "1", "3")
+	r.WantLetters("logs", "@timestamp")
+	code, out := r.Command("check")
+	want(t, "the exit code of "+out, code, 0)
+	p.Stop()
+
+	r.Set(prefix+"OPERATION", "index")
+	_, out = r.Command("check")
+	wantText(t, out, "set MAESTRO_PIPELINES_0_OPERATION to create")
+}

@@ -36,7 +36,8 @@ const (
 	catchUpWithin = 10 * time.Minute
 )
 
-var topics = []string{rig.SongTopic, rig.LyricTopic, rig.Requests}
+// topics has relayed after the topic that feeds it, so that no lag in this order means that all is done.
+var topics = []string{rig.SongTopic, rig.LyricTopic, rig.Requests, scattered, keyed, relayed}
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
@@ -106,6 +107,7 @@ func prepare(t *testing.T) *rig.Rig {
 		r.CopyRepository(1+n, 3+n, code)
 		r.Set(fmt.Sprintf("REPOSITORIES_%d_INDEX_NAME", 3+n), r.Name(rebuilt))
 	}
+	addPipelines(r, "{"+definition+"}")
 	r.RequireToken()
 	return r
 }

@@ -37,6 +37,9 @@ type model struct {
 	analyses []demo.Analysis
 	donors   []demo.Record
 	deleted  map[string]bool
+	// keys counts those of the pipelines, and piped holds the content of the live ones by index.
+	keys  int
+	piped map[string]map[string]string
 	// changedAt keeps two changes of a record out of one millisecond, which no timestamp could order.
 	changedAt map[string]time.Time
 	// garbage holds the values that belong in each topic's dead letters.
@@ -46,7 +49,8 @@ type model struct {
 func newModel(r *rig.Rig, random *rand.Rand) *model {
 	return &model{
 		Rig: r, random: random, deleted: map[string]bool{}, changedAt: map[string]time.Time{},
-		garbage: map[string]map[string]bool{rig.SongTopic: {}, rig.LyricTopic: {}, rig.Requests: {}},
+		garbage: map[string]map[string]bool{rig.SongTopic: {}, rig.LyricTopic: {}, rig.Requests: {}, scattered: {}, keyed: {}, relayed: {}},
+		piped:   map[string]map[string]string{scattered: {}, relayed: {}},
 	}
 }
 
@@ -62,6 +66,8 @@ func (m *model) next() *kgo.Record {
 		topic, value = rig.Requests, m.request()
 	case roll < 300:
 		topic, value = rig.SongTopic, m.changeSong()
+	case roll < 500:
+		return m.changePiped()
 	default:
 		topic, value = rig.LyricTopic, m.changeLyric()
 	}
@@ -132,6 +138,8 @@ func (m *model) spoil() (topic string, value []byte) {
 		{rig.LyricTopic, `{"categoryAlias":"donor","isValid":true,"data":{"n":%d}}`},
 		{rig.LyricTopic, `{"categoryAlias":"donor","isValid":true,"systemId":"G%d","data":{"n":"not a number"}}`},
 		{rig.Requests, `{"repositoryCode":"unknown-%d"}`},
+		{scattered, `{"without a key":%d}`},
+		{keyed, `[%d]`},
 	}
 	kind := kinds[m.random.IntN(len(kinds))]
 	text := fmt.Sprintf(kind[1], m.events)
@@ -156,6 +164,7 @@ func (m *model) indices() map[string]map[string]string {
 			want[rig.Clinical][d.ID] = string(d.Data)
 		}
 	}
+	maps.Copy(want, m.piped)
 	want[rebuilt] = maps.Clone(want[rig.Files])
 	maps.Copy(want[rebuilt], want[rig.Clinical])
 	return want

@@ -83,14 +83,18 @@ func bulk(c call) (int, any) {
 	for lines := strings.Split(c.text, "\n"); len(lines) > 1; lines = lines[1:] {
 		action, source := gjson.Parse(lines[0]), ""
 		verb := action.Get("@keys.0").Str
-		if !json.Valid([]byte(lines[0])) || verb != "index" && verb != "delete" {
+		if !json.Valid([]byte(lines[0])) || verb != "index" && verb != "create" && verb != "delete" {
 			return failure(http.StatusBadRequest, "illegal_argument_exception", "Malformed action/metadata line")
 		}
-		if verb == "index" {
+		if verb != "delete" {
 			lines = lines[1:]
 			source = lines[0]
 		}
-		_, item := c.index.write(action.Get("*._id").Str, source, action.Get("*.version").Int())
+		id := action.Get("*._id").Str
+		_, item := conflict()
+		if verb != "create" || c.index.documents[id].source == "" {
+			_, item = c.index.write(id, source, action.Get("*.version").Int())
+		}
 		items = append(items, object{verb: item})
 	}
 	return ok(object{"items": items})

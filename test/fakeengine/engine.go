@@ -48,7 +48,7 @@ func New() *Engine {
 		"GET /{index}":                e.existing(e.describe),
 		"GET /{index}/_alias":         e.existing(e.describe),
 		"GET /{index}/_mapping":       e.existing(e.describe),
-		"GET /_resolve/index/{index}": e.existing(attributes),
+		"GET /_resolve/index/{index}": e.existing(e.attributes),
 		"GET /{index}/_stats/docs":    e.existing(statistics),
 		"PUT /{index}/_settings":      e.changing(func(c call) { c.index.configure(c.body) }),
 		"PUT /{index}/_block/write":   e.changing(func(c call) { c.index.settings["blocks.write"] = "true" }),
@@ -94,9 +94,12 @@ func (e *Engine) serve(r route) http.HandlerFunc {
 	}
 }
 
+// resolve puts the write index first.
 func (e *Engine) resolve(name string) (behind []*index) {
 	for _, x := range e.indices {
-		if x.name == name || x.aliases[name] != nil {
+		if gjson.GetBytes(x.aliases[name], "is_write_index").Bool() {
+			behind = append([]*index{x}, behind...)
+		} else if x.name == name || x.aliases[name] != nil {
 			behind = append(behind, x)
 		}
 	}

@@ -49,9 +49,13 @@ func (e *Engine) describe(c call) (int, any) {
 	return ok(reply)
 }
 
-func attributes(c call) (int, any) {
+func (e *Engine) attributes(c call) (int, any) {
+	var behind []string
+	for _, x := range e.resolve(c.PathValue("index")) {
+		behind = append(behind, x.name)
+	}
 	state := map[bool]string{true: "closed", false: "open"}[c.index.closed]
-	return ok(object{"indices": []object{{"name": c.index.name, "attributes": []string{state}}}})
+	return ok(object{"indices": []object{{"name": c.index.name, "attributes": []string{state}}}, "aliases": []object{{"indices": behind}}})
 }
 
 func statistics(c call) (int, any) {

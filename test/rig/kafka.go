@@ -1,12 +1,15 @@
 package rig
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -16,11 +19,13 @@ type Kafka struct {
 	Broker string
 	Admin  *kadm.Client
 	client *kgo.Client
+	// groups holds the group of each pipeline's topic.
+	groups map[string]string
 	scope
 }
 
 func newKafka(s scope) *Kafka {
-	k := &Kafka{scope: s}
+	k := &Kafka{scope: s, groups: map[string]string{}}
 	if realServers {
 		k.Broker = Required(s.t, "INDEXER_TEST_KAFKA")
 	} else {
@@ -94,7 +99,10 @@ func (k *Kafka) Committed(topic string) map[int32]kadm.OffsetResponse {
 	k.t.Helper()
 	var offsets kadm.OffsetResponses
 	Eventually(k.t, func() (err error) {
-		offsets, err = k.Admin.FetchOffsets(k.t.Context(), k.Name("maestro"))
+		offsets, err = k.Admin.FetchOffsets(k.t.Context(), k.Name(cmp.Or(k.groups[topic], "maestro")))
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
 		return err
 	})
 	return offsets[k.Name(topic)]

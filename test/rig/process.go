@@ -68,7 +68,15 @@ func Run(t testing.TB, dir string, env map[string]string, args ...string) *Proce
 // Exec is Run for any program.
 func Exec(t testing.TB, dir string, env map[string]string, program string, args ...string) *Process {
 	t.Helper()
+	return launch(t, dir, env, "", program, args...)
+}
+
+func launch(t testing.TB, dir string, env map[string]string, input, program string, args ...string) *Process {
+	t.Helper()
 	p := &Process{t: t, cmd: exec.CommandContext(t.Context(), program, args...), exited: make(chan struct{})}
+	if input != "" {
+		p.cmd.Stdin = strings.NewReader(input)
+	}
 	p.cmd.Dir, p.cmd.Env = dir, []string{"GORACE=atexit_sleep_ms=0"}
 	for name, value := range env {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
@@ -106,8 +114,8 @@ func (r *Rig) Start() *Process {
 	p.AwaitReady()
 	// An index that is still being created cannot be searched.
 	for name, code := range r.Env {
-		if strings.HasSuffix(name, "_CODE") {
-			p.AwaitLog(`"msg":"index ready","repository":` + regexp.QuoteMeta(strconv.Quote(code)))
+		if strings.HasSuffix(name, "_CODE") || pipelineName.MatchString(name) {
+			p.AwaitLog(`"msg":"[a-z ]+ ready","repository":` + regexp.QuoteMeta(strconv.Quote(code)))
 		}
 	}
 	return p
@@ -125,7 +133,13 @@ func (r *Rig) Launch() *Process {
 // Command runs a subcommand with the rig's configuration, and returns its exit code and output.
 func (r *Rig) Command(args ...string) (code int, output string) {
 	r.t.Helper()
-	p := Run(r.t, r.t.TempDir(), r.Env, args...)
+	return r.Feed("", args...)
+}
+
+// Feed is Command with a text on standard input.
+func (r *Rig) Feed(input string, args ...string) (code int, output string) {
+	r.t.Helper()
+	p := launch(r.t, r.t.TempDir(), r.Env, input, Binary, args...)
 	return p.Wait().ExitCode(), p.Log()
 }
 

@@ -17,23 +17,22 @@ Secret, which is mounted and given to the service as a file.
   "ELASTICSEARCH_CLIENT_TLS_CA" $v.elasticsearch.tls.ca
   "ELASTICSEARCH_CLIENT_TLS_CERT" $v.elasticsearch.tls.cert
   "ELASTICSEARCH_CLIENT_TLS_KEY" $v.elasticsearch.tls.key
-  "KAFKA_BROKERS" $v.kafka.brokers
-  "KAFKA_GROUP_ID" (ternary "" $v.kafka.groupId (empty $v.kafka.brokers))
+  "KAFKA_GROUP_ID" (ternary "" $v.kafka.groupId (and (empty $v.kafka.brokers) (empty $v.connections)))
   "KAFKA_INDEX_REQUEST_TOPIC" $v.kafka.requestTopic
   "KAFKA_INDEX_REQUEST_DLQ" $v.kafka.requestDeadLetterTopic
-  "KAFKA_TLS_ENABLED" $v.kafka.tls.enabled
-  "KAFKA_TLS_CA" $v.kafka.tls.ca
-  "KAFKA_TLS_CERT" $v.kafka.tls.cert
-  "KAFKA_TLS_KEY" $v.kafka.tls.key
-  "KAFKA_SASL_MECHANISM" $v.kafka.sasl.mechanism
-  "KAFKA_SASL_USERNAME" $v.kafka.sasl.username
-  "KAFKA_SASL_PASSWORD" $v.kafka.sasl.password
-  "KAFKA_SASL_AWS_REGION" $v.kafka.sasl.awsRegion
   "NOTIFICATIONS_SLACK_ENABLED" (not (empty $v.slack.url))
   "NOTIFICATIONS_SLACK_URL" $v.slack.url
   "NOTIFICATIONS_SLACK_CHANNEL" $v.slack.channel
   "NOTIFICATIONS_SLACK_USERNAME" $v.slack.username
 -}}
+{{- template "indexer.connection" (list $all "KAFKA" $v.kafka) -}}
+{{- range $n, $c := $v.connections -}}
+  {{- $_ := set $all (printf "CONNECTIONS_%d_NAME" $n) $c.name -}}
+  {{- template "indexer.connection" (list $all (printf "CONNECTIONS_%d" $n) $c) -}}
+{{- end -}}
+{{- range $n, $p := $v.pipelines -}}
+  {{- template "indexer.pipeline" (list $all (printf "PIPELINES_%d" $n) $p $v) -}}
+{{- end -}}
 {{- range $rule, $ids := $v.exclusionRules -}}
   {{- $_ := set $all (print "EXCLUSIONRULES_BYID_" (upper $rule)) $ids -}}
 {{- end -}}
@@ -43,12 +42,6 @@ Secret, which is mounted and given to the service as a file.
     {{- fail (printf "repositories: the code %q is there twice" $r.code) -}}
   {{- end -}}
   {{- $codes = append $codes $r.code -}}
-  {{- $mapping := $r.mapping | default "" -}}
-  {{- if hasKey ($v.mappings | default dict) $mapping -}}
-    {{- $mapping = print "/etc/indexer/mappings/" $mapping -}}
-  {{- else if and $mapping (not (hasPrefix "/" $mapping)) -}}
-    {{- fail (printf "repository %s: the mapping %q is neither a key of mappings nor an absolute path" $r.code $mapping) -}}
-  {{- end -}}
   {{- $song := $r.song | default dict -}}
   {{- $lyric := $r.lyric | default dict -}}
   {{- range $name, $value := dict
@@ -59,7 +52,7 @@ Secret, which is mounted and given to the service as a file.
     "AUTH_TOKEN" $r.authToken
     "INDEX_NAME" $r.index
     "INDEX_ALIAS" $r.alias
-    "INDEX_MAPPING_FILE" $mapping
+    "INDEX_MAPPING_FILE" (include "indexer.mapping" (list $v (print "repository " $r.code) $r.mapping))
     "KAFKA_DOCUMENT_UPDATE_TOPIC" $r.topic
     "KAFKA_DOCUMENT_UPDATE_DLQ" $r.deadLetterTopic
     "PAGINATION_SIZE" $r.pageSize
@@ -88,4 +81,15 @@ Secret, which is mounted and given to the service as a file.
   {{- end -}}
 {{- end -}}
 {{- toJson $all -}}
+{{- end -}}
+
+{{/* Takes the values, the owner's name and its mapping, and prints the mapping's path. */}}
+{{- define "indexer.mapping" -}}
+{{- $mapping := index . 2 | default "" -}}
+{{- if hasKey ((first .).mappings | default dict) $mapping -}}
+  /etc/indexer/mappings/
+{{- else if and $mapping (not (hasPrefix "/" $mapping)) -}}
+  {{- fail (printf "%s: the mapping %q is neither a key of mappings nor an absolute path" (index . 1) $mapping) -}}
+{{- end -}}
+{{- $mapping -}}
 {{- end -}}

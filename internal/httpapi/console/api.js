@@ -9,6 +9,9 @@
  * @typedef {Record<DriftKind, number> & {samples: Record<DriftKind, string[]>}} Drift
  * @typedef {{code: string, index: string, topic?: string, lag?: number, lastVerify?: {finishedAt: string, drift: Drift}, thisReplica: Work}} Repository
  * @typedef {{name: string, repositories: string[], lag?: number, problem?: string, thisReplica: Work}} Topic
+ * @typedef {{time: string, partition: number, firstOffset: number, lastOffset: number, count: number, cause: string}} Failure
+ * @typedef {{name: string, state: "running" | "waiting" | "paused" | "disabled", reason?: string, topic: string, index?: string,
+ *   sinkTopic?: string, lag?: number, thisReplica: Work, failures: Failure[]}} Pipeline
  * @typedef {{topic: string, partition?: number, offset?: number}} Place
  * @typedef {Place & {time: string, cause?: string, repositories?: string[], origin?: Place, value: string, bytes: number}} Letter
  *
@@ -34,6 +37,7 @@
  * @property {{name: string, reason: string, since: string}[]} waitingFor
  * @property {Repository[]} repositories
  * @property {Topic[]} topics
+ * @property {Pipeline[]} [pipelines]
  * @property {{name: string, letters?: number, problem?: string}[]} deadLetterTopics
  * @property {{queued: number, running: number, recent: Job[]}} [jobs]
  * @property {string} docsPath
@@ -93,6 +97,10 @@ export const actions = {
   reindex: (code) => call("POST", `index/repository/${segment(code)}`).then(() => `Reindex of ${code} ordered.`),
   /** @param {string} code */
   verify: (code) => call("POST", `verify/repository/${segment(code)}`).then(() => `Verify of ${code} ordered.`),
+  /** @param {string} name */
+  pause: (name) => call("POST", `pipelines/${segment(name)}/pause`).then(() => `Pipeline ${name} paused.`),
+  /** @param {string} name */
+  resume: (name) => call("POST", `pipelines/${segment(name)}/resume`).then(() => `Pipeline ${name} resumed.`),
   /** @param {string} id */
   cancel: (id) => call("DELETE", `jobs/${segment(id)}`).then(() => "Cancellation ordered."),
   /** @param {string} selection The JSON of a Place. */

@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { hitList, jobList, letterList } from "./activity.js";
 import { byId, el, show } from "./dom.js";
-import { repositoryCard, summary, topicCard } from "./overview.js";
+import { pipelineCard, repositoryCard, summary, topicCard } from "./overview.js";
 import { age } from "./parts.js";
 
 const pollEvery = 2000;
@@ -56,6 +56,8 @@ function render(status) {
   const cards = status.repositories.map((repository) => repositoryCard(repository, status));
   show(byId("repositories"), cards.length > 0 ? cards : [el("p.card.quiet", "None is configured.")]);
   show(byId("topics"), status.topics.map(topicCard));
+  byId("piped").hidden = !status.pipelines;
+  show(byId("pipelines"), status.pipelines?.map(pipelineCard) ?? []);
   show(byId("jobs"), jobList(status));
   show(byId("letters"), letterList(status, letters.list));
 }
@@ -85,7 +87,7 @@ function askForToken() {
   byId("refusal").textContent = api.token.get() ? "The service refused that token." : "";
   api.token.set("");
   [status, letters] = [undefined, { counts: "", list: [] }];
-  for (const id of ["replica", "links", "summary", "repositories", "topics", "jobs", "letters", "hits"]) show(byId(id), []);
+  for (const id of ["replica", "links", "summary", "repositories", "topics", "pipelines", "jobs", "letters", "hits"]) show(byId(id), []);
   main.hidden = byId("offline").hidden = true;
   byId("login").hidden = false;
   input("token").focus();
@@ -129,7 +131,7 @@ byId("login").addEventListener("submit", (event) => {
 
 byId("search").addEventListener("submit", async (event) => {
   event.preventDefault();
-  const indices = [...new Set(status?.repositories.map((repository) => repository.index))];
+  const indices = [...new Set([...(status?.repositories ?? []), ...(status?.pipelines ?? [])].flatMap(({ index }) => index ?? []))];
   try {
     const results = await Promise.all(indices.map((index) => api.search(index, input("query").value)));
     show(byId("hits"), hitList(results.map((result, i) => [indices[i], result])));

@@ -1,9 +1,9 @@
 // @ts-check
-// The dependencies, and the cards of repositories and topics.
+// The dependencies, and the cards of repositories, topics and pipelines.
 import { el } from "./dom.js";
 import { age, ago, button, driftText, kindsIn, number, plural } from "./parts.js";
 
-/** @import { Repository, Status, Topic, Work } from "./api.js" */
+/** @import { Failure, Pipeline, Repository, Status, Topic, Work } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 
 /** @param {Status} status */
@@ -41,6 +41,25 @@ export function topicCard({ name, repositories, lag, problem, thisReplica }) {
     el("div", el("h3", name), el("p.quiet", repositories.length > 0 ? `for ${repositories.join(", ")}` : "requests")),
     el("dl.facts", ...fact("Lag", problem ? el("span.bad", problem) : lagOf(lag))),
     work(thisReplica, repositories.length !== 1 && "summed over repositories"));
+}
+
+/** @param {Pipeline} pipeline */
+export function pipelineCard({ name, state, reason, topic, index, sinkTopic, lag, thisReplica, failures }) {
+  return el("article.card", { "data-key": name },
+    el("div.line",
+      el("div", el("h3", name), el("p.quiet", `${topic} into ${index ?? `topic ${sinkTopic}`}`)),
+      el("div.buttons", el(`span.badge.${state}`, state),
+        state !== "disabled" && (state === "paused" ? button("resume", name, "Resume") : button("pause", name, "Pause")))),
+    reason && el("p.warn", reason),
+    el("dl.facts", ...fact("Lag", lagOf(lag))),
+    failures.length > 0 && el("details", el("summary.bad", `${plural(failures.length, "recent failure")} on this replica`), ...failures.map(failureLine)),
+    work(thisReplica));
+}
+
+/** @param {Failure} failure */
+function failureLine({ time, partition, firstOffset, lastOffset, count, cause }) {
+  const offsets = count > 1 ? `${number(count)} of offsets ${firstOffset} to ${lastOffset}` : `offset ${firstOffset}`;
+  return el("p", el("b", `Partition ${partition}, ${offsets}: `), `${cause} `, ago(time));
 }
 
 /** @param {string} name @param {...Child} value */

@@ -103,14 +103,13 @@ func appendBulk(body []byte, changes []indexing.Change) []byte {
 	}
 	body = slices.Grow(body, size)
 	for _, change := range changes {
-		if change.Body == nil {
-			body = append(body, `{"delete":{"_id":`...)
-		} else {
-			body = append(body, `{"index":{"_id":`...)
-		}
+		body = append(append(append(body, `{"`...), actionOf(change)...), `":{"_id":`...)
 		body = rawjson.AppendString(body, change.ID)
-		body = strconv.AppendInt(append(body, `,"version":`...), int64(change.Stamp), 10)
-		body = append(body, `,"version_type":"external_gte"}}`+"\n"...)
+		if !change.Add {
+			body = strconv.AppendInt(append(body, `,"version":`...), int64(change.Stamp), 10)
+			body = append(body, `,"version_type":"external_gte"`...)
+		}
+		body = append(body, "}}\n"...)
 		if bytes.IndexByte(change.Body, '\n') >= 0 {
 			body = append(append(body, pretty.Ugly(change.Body)...), '\n')
 		} else if change.Body != nil {
@@ -118,6 +117,16 @@ func appendBulk(body []byte, changes []indexing.Change) []byte {
 		}
 	}
 	return body
+}
+
+func actionOf(change indexing.Change) string {
+	switch {
+	case change.Body == nil:
+		return "delete"
+	case change.Add:
+		return "create"
+	}
+	return "index"
 }
 
 // readItems matches items to changes by position, so it trusts none of them
@@ -143,11 +152,7 @@ func outcomeOf(item gjson.Result, change indexing.Change) indexing.Outcome {
 		// Nearly every item is one of these, and reading it costs a tenth of the service's time.
 		return indexing.Outcome{Verdict: indexing.Applied}
 	}
-	action := "index"
-	if change.Body == nil {
-		action = "delete"
-	}
-	item = item.Get(action)
+	item = item.Get(actionOf(change))
 	status := int(item.Get("status").Int())
 	if status == http.StatusOK || status == http.StatusCreated {
 		return indexing.Outcome{Verdict: indexing.Applied}

@@ -28,7 +28,7 @@ func (c *Client) Prepare(ctx context.Context, index indexing.Index) error {
 	case err != nil:
 		return err
 	}
-	if len(behind) > 1 {
+	if len(behind) > 1 && !index.MayRoll {
 		return fmt.Errorf("it is an alias of several indices (%s), and a removal would reach only one; point it at a single index", strings.Join(slices.Sorted(maps.Keys(behind)), ", "))
 	}
 	return nil
@@ -45,6 +45,21 @@ func (c *Client) Names(ctx context.Context, index string) ([]string, error) {
 		err = nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
+// Rolls implements indexing.Sink. For a login that may not ask it says yes, since adding is what such a login can do.
+func (c *Client) Rolls(ctx context.Context, index string) (bool, error) {
+	var resolved struct {
+		Aliases     []struct{ Indices []string }
+		DataStreams []struct{} `json:"data_streams"`
+	}
+	err := c.decode(ctx, esapi.IndicesResolveIndexRequest{Name: []string{inPath(index)}}, &resolved)
+	if errors.Is(err, indexing.ErrForbidden) {
+		return true, nil
+	} else if indexMissing(err) {
+		return false, nil
+	}
+	return len(resolved.DataStreams) > 0 || len(resolved.Aliases) > 0 && len(resolved.Aliases[0].Indices) > 1, err
 }
 
 // behind returns the indices that a name leads to, each with all its aliases.
@@ -75,6 +90,9 @@ func (c *Client) create(ctx context.Context, index indexing.Index) error {
 		request.Body = encode(d)
 	}
 	_, err := c.do(ctx, request)
+	if r, ok := errors.AsType[*refusal](err); ok && index.MayRoll && strings.Contains(r.reason, "creates data streams only") {
+		_, err = c.do(ctx, esapi.IndicesCreateDataStreamRequest{Name: inPath(index.Name)})
+	}
 	if err == nil || hasKind(err, "resource_already_exists_exception") {
 		return nil
 	}

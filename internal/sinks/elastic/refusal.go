@@ -37,6 +37,8 @@ func (r *refusal) Error() string {
 	switch {
 	case r.status == http.StatusUnauthorized:
 		return text + ": the login is missing or refused"
+	case strings.HasPrefix(r.reason, onlyCreates):
+		return text + ": it is a data stream, which only a pipeline with OPERATION=create can write to"
 	case r.ofIndex() && r.reason != "":
 		return text + ": " + r.reason
 	}
@@ -49,6 +51,8 @@ func (r *refusal) Is(target error) bool {
 	return target == indexing.ErrForbidden && r.status == http.StatusForbidden && (r.kind == "security_exception" || r.kind == "")
 }
 
+const onlyCreates = "only write ops with an op_type of create"
+
 // The kinds of error, and the words in an illegal_argument_exception, that
 // concern the index or the cluster whatever the document.
 var (
@@ -57,7 +61,7 @@ var (
 		"routing_missing_exception", "security_exception", "validation_exception", "circuit_breaking_exception",
 		"unavailable_shards_exception", "search_phase_execution_exception", "index_create_block_exception",
 	}
-	indexReasons = regexp.MustCompile(`^(no write index is defined|pipeline with id|only write ops with an op_type of create|alias \[.*\] has more than one|Validation Failed)`)
+	indexReasons = regexp.MustCompile(`^(no write index is defined|pipeline with id|` + onlyCreates + `|alias \[.*\] has more than one|Validation Failed)`)
 )
 
 func (r *refusal) ofIndex() bool {
@@ -66,13 +70,16 @@ func (r *refusal) ofIndex() bool {
 
 var namedField = regexp.MustCompile(`^(?:\[\d+:\d+\] )?(?:failed to parse field|object mapping for|mapper|mapping set to strict, dynamic introduction of) \[([^\]]{1,200})\]`)
 
+// misfitKind includes illegal_argument_exception, which is the engines' word for a type that cannot change, or a field too many.
+var misfitKind = regexp.MustCompile(`mapp|parsing|illegal_argument`)
+
 // fault returns a document's rejection, with the words that may quote it kept for its dead letter.
 func (r *refusal) fault() error {
 	cause := r.kind
 	if match := namedField.FindStringSubmatch(r.reason); match != nil {
 		cause += fmt.Sprintf(": field %q does not fit the mapping", match[1])
 	}
-	return &indexing.Fault{Cause: cause, Detail: r.reason}
+	return &indexing.Fault{Cause: cause, Detail: r.reason, Misfit: misfitKind.MatchString(r.kind)}
 }
 
 func hasStatus(err error, status int) bool {

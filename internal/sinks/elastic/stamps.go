@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -73,7 +74,9 @@ func (c *Client) getAll(ctx context.Context, index string, ids []string, withSou
 	}
 	var hits []hit
 	for _, doc := range reply.Docs {
-		if kind := doc.Error.Type; kind != "" && kind != "index_not_found_exception" {
+		if kind := doc.Error.Type; kind == "security_exception" {
+			return nil, &refusal{status: http.StatusForbidden, kind: kind}
+		} else if kind != "" && kind != "index_not_found_exception" {
 			return nil, fmt.Errorf("the engine could not read a document: %s", kind)
 		}
 		if doc.Found {

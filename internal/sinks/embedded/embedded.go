@@ -81,7 +81,7 @@ func (x *index) apply(changes []indexing.Change) ([]indexing.Outcome, error) {
 	for i, change := range changes {
 		stored := x.documents[change.ID]
 		switch {
-		case stored.Stamp > change.Stamp:
+		case change.Add && stored.Body != nil, !change.Add && stored.Stamp > change.Stamp:
 			outcomes[i].Verdict = indexing.Outranked
 			continue
 		case change.Body == nil && stored.Body == nil:
@@ -158,6 +158,9 @@ func stored(doc indexing.Change) indexing.Stored {
 
 // Names implements indexing.Sink. There are no aliases.
 func (*Sink) Names(_ context.Context, name string) ([]string, error) { return []string{name}, nil }
+
+// Rolls implements indexing.Sink. There are no data streams.
+func (*Sink) Rolls(context.Context, string) (bool, error) { return false, nil }
 
 // FindsQuickly implements indexing.Sink. A pass over memory needs no warning.
 func (*Sink) FindsQuickly(context.Context, string, indexing.Layout) (bool, error) { return true, nil }

@@ -14,6 +14,8 @@ tests:
       - {series: 'indexer_jobs_ended_total{job="i", state="succeeded"}', values: 0+1x120}
       - {series: 'indexer_drift_documents{job="i", kind="orphaned"}', values: 0x120}
       - {series: 'indexer_waiting_seconds{job="i", dependency="kafka"}', values: 20x120}
+      - {series: 'indexer_pipeline_lag_messages{job="i", pipeline="p"}', values: 0+500x120}
+      - {series: 'indexer_pipeline_state{job="i", pipeline="p", state="paused"}', values: 1x120}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
 
@@ -30,6 +32,8 @@ tests:
       - {series: 'indexer_jobs_ended_total{job="i", state="failed"}', values: 0x50 1x10}
       - {series: 'indexer_drift_documents{job="i", kind="orphaned"}', values: 1x60}
       - {series: 'indexer_drift_documents{job="i", kind="stale"}', values: 1x60}
+      - {series: 'indexer_pipeline_lag_messages{job="i", pipeline="p"}', values: 0+500x60}
+      - {series: 'indexer_pipeline_state{job="i", pipeline="p", state="paused"}', values: 0x60}
     promql_expr_test:
       - expr: 'count by (alertname) (ALERTS{alertstate="firing"})'
         eval_time: 1h
@@ -39,6 +43,7 @@ tests:
           - {labels: '{alertname="IndexerWorkIsWaiting"}', value: 1}
           - {labels: '{alertname="IndexerLagIsGrowing"}', value: 1}
           - {labels: '{alertname="IndexerTopicIsStuck"}', value: 1}
+          - {labels: '{alertname="IndexerPipelineIsBehind"}', value: 1}
           - {labels: '{alertname="IndexerDeadLetters"}', value: 1}
           - {labels: '{alertname="IndexerSkipsEveryMessage"}', value: 1}
           - {labels: '{alertname="IndexerJobFailed"}', value: 1}
