@@ -126,7 +126,8 @@ func (y *yes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	arrived := time.Now().UnixNano()
 	var lines lineCounter
 	if _, err := io.Copy(&lines, r.Body); err != nil || !strings.HasSuffix(r.URL.Path, "/_bulk") {
-		rig.Reply(http.StatusOK, "{}")(w, r)
+		// It does for a search, and for the look at a pipeline's switch.
+		rig.Reply(http.StatusOK, `{"docs":[{}]}`)(w, r)
 		return
 	}
 	const item = `{"index":{"status":201}}`

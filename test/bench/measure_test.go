@@ -146,9 +146,9 @@ func percentile[T cmp.Ordered](values []T, p int) T {
 }
 
 // against adds a run and its baseline, which handled the same documents.
-func (s series) against(baseline time.Duration, service run, count int) {
-	s.add("baseline-docs/s", float64(count)/baseline.Seconds())
-	s.add("docs/s", float64(count)/service.took.Seconds())
+func (s series) against(baseline time.Duration, service run) {
+	s.add("baseline-docs/s", documents/baseline.Seconds())
+	s.add("docs/s", documents/service.took.Seconds())
 	s.add("x-baseline", baseline.Seconds()/service.took.Seconds())
 	s.add("cpu-s", service.cpu.Seconds())
 	s.add("peak-MB", service.peakMB)

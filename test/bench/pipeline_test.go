@@ -21,7 +21,7 @@ func BenchmarkPipeline(b *testing.B) {
 		r.Set("ELASTICSEARCH_NODES", r.URL)
 		r.Set(prefix+"TRANSFORM", "")
 		baseline, plain := readyMade(b, r, docs), drain(b, r, pipeline, "backlog", documents)
-		s.against(baseline, plain, documents)
+		s.against(baseline, plain)
 		s.add("x-one-by-one", documents/plain.took.Seconds()/oneByOne(b, r, docs[:300]))
 
 		r.Set(prefix+"TRANSFORM", rig.SpreadTransform)

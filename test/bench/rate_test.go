@@ -34,7 +34,7 @@ func BenchmarkLyric(b *testing.B) {
 	fill(r, "one", 1, documents, donorEvent)
 	repeat(b, func(s series) {
 		baseline, service := readyMade(b, r, docs), drain(b, r, clinical, "four", documents)
-		s.against(baseline, service, documents)
+		s.against(baseline, service)
 
 		rate := oneByOne(b, r, docs[:300])
 		s.add("one-by-one-docs/s", rate)
@@ -56,7 +56,7 @@ func BenchmarkSongFiles(b *testing.B) {
 	r.SongGate.Set(remembered())
 	repeat(b, func(s series) {
 		baseline, byTopic := readyMade(b, r, docs), drain(b, r, files, "backlog", documents)
-		s.against(baseline, byTopic, documents)
+		s.against(baseline, byTopic)
 
 		refreshed := inBulks(b, r, docs, 5000, connections, true)
 		s.add("x-baseline-when-refreshed", baseline.Seconds()/refreshed.Seconds())
@@ -91,7 +91,7 @@ func BenchmarkWithoutEngine(b *testing.B) {
 	fill(r, "backlog", partitions, documents, donorEvent)
 	repeat(b, func(s series) {
 		bare, service := bareLoopIntoYes(b, r, "backlog"), intoYes(b, r, clinical, "backlog", documents)
-		s.against(bare.took, service, documents)
+		s.against(bare.took, service)
 		s.add("baseline-cpu-s", bare.cpu.Seconds())
 		s.add("x-baseline-cpu", service.cpu.Seconds()/bare.cpu.Seconds())
 	})
