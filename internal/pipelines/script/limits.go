@@ -26,13 +26,13 @@ func init() { regexp2.DefaultMatchTimeout = 2 * timeLimit }
 // It counts ticks and does not read the clock, so a process that was frozen or
 // throttled does not blame the record. Go cannot tell whose memory is whose, so
 // the limit is on the growth of the whole heap.
-func watch(vm *goja.Runtime) (stop func()) {
+func watch(vm *goja.Runtime) (stop func() (interrupted bool)) {
 	var (
-		mu       sync.Mutex
-		timer    *time.Timer
-		stopped  bool
-		spent    time.Duration
-		baseline uint64
+		mu                   sync.Mutex
+		timer                *time.Timer
+		stopped, interrupted bool
+		spent                time.Duration
+		baseline             uint64
 	)
 	look := func() {
 		mu.Lock()
@@ -49,16 +49,19 @@ func watch(vm *goja.Runtime) (stop func()) {
 			vm.Interrupt(fmt.Sprintf("took over %d MiB", memoryLimit>>20))
 		default:
 			timer.Reset(tick)
+			return
 		}
+		interrupted = true
 	}
 	mu.Lock()
 	defer mu.Unlock()
 	timer = time.AfterFunc(tick, look)
-	return func() {
+	return func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		stopped = true
 		timer.Stop()
+		return interrupted
 	}
 }
 

@@ -1,7 +1,9 @@
 // Package script runs a pipeline's JavaScript.
 //
-// A script is compiled once, and each run gets a new runtime. That is what keeps
-// records apart: no variable, and no change to a built-in, outlives its record.
+// A script is compiled once, and nothing of one run reaches the next: its declarations
+// are those of a block, its global object is its own, and the built-ins are frozen. A new
+// runtime for each record would do the same at three times the cost.
+//
 // A runtime has the language and nothing of the host: no files, network or timers.
 package script
 
@@ -10,7 +12,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
@@ -43,39 +44,73 @@ type Script struct {
 	// name is how messages speak of it.
 	name    string
 	program *goja.Program
-	// declares is set if the script ends in a declaration, and so has no last expression to be its result.
-	declares bool
-	// turns keeps runs from outnumbering the cores, where they would spend their time limit waiting.
-	turns chan struct{}
+	// realms holds one for each core, and nil for one that is yet to be made. More
+	// runs than that would spend their time limit waiting for a core.
+	realms chan *realm
 }
+
+// callTransform ends a script that has no last expression to be its result.
+const callTransform = `typeof transform === "function" ? transform(arg, meta) : undefined`
 
 // Compile returns a script, or its syntax error with the line and column.
 func Compile(name, source string) (*Script, error) {
-	var program *goja.Program
-	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
-	if err == nil {
-		program, err = goja.CompileAST(tree, false)
-	}
-	if bad, is := errors.AsType[*goja.CompilerSyntaxError](err); is && bad.File != nil {
-		at := bad.File.Position(bad.Offset)
-		return nil, fmt.Errorf("line %d, column %d: %s", at.Line, at.Column, bad.Message)
-	} else if err != nil {
+	// Alone first, so that no stray brace can end the block, and columns are the user's.
+	tree, _, err := compile(source, false)
+	if err != nil {
 		return nil, err
 	}
-	return &Script{name: name, program: program, declares: endsInDeclaration(tree), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}, nil
+	if onlyDefines(tree) {
+		source += "\n;" + callTransform
+	}
+	s := &Script{name: name, realms: make(chan *realm, runtime.GOMAXPROCS(0))}
+	for range cap(s.realms) {
+		s.realms <- nil
+	}
+	_, s.program, err = compile("{"+source+"\n}", isStrict(tree))
+	return s, err
 }
 
 // CompileExpression is Compile for a single expression, which may start with a brace.
 func CompileExpression(name, source string) (*Script, error) { return Compile(name, "("+source+"\n)") }
 
-func endsInDeclaration(tree *ast.Program) bool {
+func compile(source string, strict bool) (tree *ast.Program, program *goja.Program, err error) {
+	if tree, err = goja.Parse("", source, parser.WithDisableSourceMaps); err == nil {
+		program, err = goja.CompileAST(tree, strict)
+	}
+	if bad, is := errors.AsType[*goja.CompilerSyntaxError](err); is && bad.File != nil {
+		at := bad.File.Position(bad.Offset)
+		err = fmt.Errorf("line %d, column %d: %s", at.Line, at.Column, bad.Message)
+	}
+	return tree, program, err
+}
+
+// onlyDefines reports whether a script ends in a declaration, or in an assignment to transform.
+func onlyDefines(tree *ast.Program) bool {
 	for _, statement := range slices.Backward(tree.Body) {
-		switch statement.(type) {
+		switch statement := statement.(type) {
 		case *ast.EmptyStatement:
 		case *ast.FunctionDeclaration, *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
 			return true
+		case *ast.ExpressionStatement:
+			assignment, assigns := statement.Expression.(*ast.AssignExpression)
+			if !assigns {
+				return false
+			}
+			target, named := assignment.Left.(*ast.Identifier)
+			return named && target.Name == "transform"
 		default:
 			return false
+		}
+	}
+	return false
+}
+
+// isStrict finds the directive, which means nothing inside a block.
+func isStrict(tree *ast.Program) bool {
+	for _, statement := range tree.Body[:min(1, len(tree.Body))] {
+		if first, is := statement.(*ast.ExpressionStatement); is {
+			text, is := first.Expression.(*ast.StringLiteral)
+			return is && text.Value == "use strict"
 		}
 	}
 	return false
@@ -84,20 +119,14 @@ func endsInDeclaration(tree *ast.Program) bool {
 // Transform runs a script on a payload, which is nil for a tombstone, and returns the JSON of
 // its result. That is nil for undefined. Its error is a *indexing.Fault.
 func (s *Script) Transform(payload []byte, meta Meta) (result []byte, err error) {
-	err = s.run("arg", payload, meta, func(vm *goja.Runtime, value, arg, meta goja.Value) {
-		_, isFunction := goja.AssertFunction(value)
-		if transform, defined := goja.AssertFunction(vm.Get("transform")); defined && (s.declares || isFunction) {
-			value = call(transform, goja.Undefined(), arg, meta)
-		}
-		result = encode(value, len(payload))
-	})
+	err = s.run("arg", payload, meta, func(value goja.Value) { result = encode(value, len(payload)) })
 	return result, err
 }
 
 // Bytes evaluates an expression over a record. Text gives its UTF-8, bytes
 // give themselves, null and undefined give nil, and any other value its JSON.
 func (s *Script) Bytes(record []byte, meta Meta) (result []byte, err error) {
-	err = s.run("record", record, meta, func(_ *goja.Runtime, value, _, _ goja.Value) {
+	err = s.run("record", record, meta, func(value goja.Value) {
 		if data, isBytes := bytesOf(value); isBytes {
 			result = append([]byte{}, data...)
 		} else if goja.IsString(value) {
@@ -110,55 +139,39 @@ func (s *Script) Bytes(record []byte, meta Meta) (result []byte, err error) {
 }
 
 // run hands the script's last value to finish, which may run more of the script, and so is within its limits.
-func (s *Script) run(name string, payload []byte, meta Meta, finish func(vm *goja.Runtime, last, input, meta goja.Value)) (err error) {
-	s.turns <- struct{}{} // The limits bound this wait.
-	defer func() { <-s.turns }()
+func (s *Script) run(name string, payload []byte, meta Meta, finish func(last goja.Value)) (err error) {
+	r := <-s.realms // The limits bound this wait.
+	if r == nil {
+		r = newRealm()
+	}
+	stop := func() (interrupted bool) { return false }
 	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case unfit:
-			err = indexing.Faultf("%s gave a result that %s", s.name, cause)
-		default:
+		cause := recover()
+		// A realm that was stopped in mid-step is not trusted again.
+		if stop() || cause != nil {
+			r = nil
+		} else {
+			r.SetGlobalObject(r.builtIns)
+		}
+		s.realms <- r
+		if complaint, is := cause.(unfit); is {
+			err = indexing.Faultf("%s gave a result that %s", s.name, complaint)
+		} else if cause != nil {
 			err = &indexing.Fault{Cause: s.name + " broke its runtime", Detail: fmt.Sprint(cause)}
 		}
 	}()
 
-	vm := goja.New()
-	vm.SetParserOptions(parser.WithDisableSourceMaps) // They would let eval read files.
-	vm.SetMaxCallStackSize(maxCallDepth)
-	input, metaObject := decode(vm, payload), meta.object(vm)
-	define(vm.GlobalObject(), name, input)
-	define(vm.GlobalObject(), "meta", metaObject)
-	define(vm.GlobalObject(), "decodeUtf8", native(vm, func(c goja.FunctionCall) goja.Value { return decodeUTF8(vm, c.Argument(0)) }))
-
-	defer watch(vm)()
-	last, err := vm.RunProgram(s.program)
+	r.enter(name, payload, meta)
+	stop = watch(r.Runtime)
+	last, err := r.RunProgram(s.program)
 	if err == nil {
-		err = within(vm, func() { finish(vm, last, input, metaObject) })
+		err = r.within(func() { finish(last) })
 	}
-	return s.fault(vm, err)
-}
-
-func native(vm *goja.Runtime, f func(goja.FunctionCall) goja.Value) goja.Value { return vm.ToValue(f) }
-
-// within runs Go code as a part of the script, and returns what the script throws meanwhile.
-func within(vm *goja.Runtime, f func()) error {
-	wrapped, _ := goja.AssertFunction(native(vm, func(goja.FunctionCall) goja.Value { f(); return goja.Undefined() }))
-	_, err := wrapped(goja.Undefined())
-	return err
-}
-
-// call passes a throw on, as a call in the script would.
-func call(f goja.Callable, this goja.Value, args ...goja.Value) goja.Value {
-	value, err := f(this, args...)
-	if err != nil {
-		panic(err)
-	}
-	return value
+	return s.fault(r, err)
 }
 
 // fault keeps what a script has thrown out of the cause, since it may quote the record.
-func (s *Script) fault(vm *goja.Runtime, err error) error {
+func (s *Script) fault(r *realm, err error) error {
 	if stopped, is := errors.AsType[*goja.InterruptedError](err); is {
 		return indexing.Faultf("%s %v%s", s.name, stopped.Value(), where(stopped.Stack()))
 	}
@@ -170,7 +183,10 @@ func (s *Script) fault(vm *goja.Runtime, err error) error {
 		return err
 	}
 	fault := &indexing.Fault{Cause: s.name + " threw" + where(thrown.Stack())}
-	_ = within(vm, func() { fault.Detail = thrown.Value().String() }) // A value that cannot say what it is leaves the detail empty.
+	// A value that cannot say what it is leaves the detail empty.
+	if stopped, is := errors.AsType[*goja.InterruptedError](r.within(func() { fault.Detail = thrown.Value().String() })); is {
+		return s.fault(r, stopped)
+	}
 	return fault
 }
 
@@ -181,37 +197,4 @@ func where(stack []goja.StackFrame) string {
 		}
 	}
 	return ""
-}
-
-func decodeUTF8(vm *goja.Runtime, value goja.Value) goja.Value {
-	data, isBytes := bytesOf(value)
-	if !isBytes {
-		panic(vm.NewTypeError("decodeUtf8 needs bytes, and got %s", value))
-	}
-	if !utf8.Valid(data) {
-		panic(vm.NewTypeError("decodeUtf8 got bytes that are not UTF-8"))
-	}
-	return vm.ToValue(string(data))
-}
-
-func (m Meta) object(vm *goja.Runtime) goja.Value {
-	op := "index"
-	if m.Tombstone {
-		op = "delete"
-	}
-	headers := vm.NewObject()
-	for _, h := range m.Headers {
-		define(headers, h.Name, newBytes(vm, h.Value))
-	}
-	kafka := vm.NewObject()
-	define(kafka, "key", newBytes(vm, m.Key))
-	define(kafka, "op", vm.ToValue(op))
-	define(kafka, "topic", vm.ToValue(m.Topic))
-	define(kafka, "partition", vm.ToValue(m.Partition))
-	define(kafka, "offset", vm.ToValue(m.Offset))
-	define(kafka, "timestamp", vm.ToValue(m.Timestamp))
-	define(kafka, "headers", headers)
-	meta := vm.NewObject()
-	define(meta, "kafka", kafka)
-	return meta
 }

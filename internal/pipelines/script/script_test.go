@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -41,6 +42,9 @@ func TestTheResultIsTheLastExpressionOrThatOfTransform(t *testing.T) {
 		`[decodeUtf8(meta.kafka.headers.h.subarray(1)), meta.kafka.headers]`:     `["ast",{"h":"bGFzdA==","none":null}]`,
 		`({d: new Date(0), u: undefined, f() {}, n: NaN, l: [undefined, , -0]})`: `{"d":"1970-01-01T00:00:00.000Z","n":null,"l":[null,null,0]}`,
 		`[typeof require, typeof fetch, typeof process, typeof setTimeout]`:      `["undefined","undefined","undefined","undefined"]`,
+		`class E extends Error { constructor() { super("m"); this.name = "E" } } arg.valueOf = 2; [String(new E()), arg]`: `["E: m",{"a":1,"valueOf":2}]`,
+		`"use strict"; [(function () { return this })() === undefined]`:                                                   `[true]`,
+		`var escape = 1; [escape, [3, 1].sort(), "a-b".replace(/-/g, "+"), new Map([[1, 2]]).get(1)]`:                     `[1,[1,3],"a+b",2]`,
 		`undefined`: ``,
 	} {
 		if got, err := compile(t, source).Transform([]byte(`{"a":1}`), meta); string(got) != want || err != nil {
@@ -58,13 +62,33 @@ func TestAPayloadPassesThroughUnchanged(t *testing.T) {
 
 func TestNothingOutlivesARecord(t *testing.T) {
 	s := compile(t, `
-		const seen = [globalThis.count, ({}).polluted, Math.marked, meta.kafka.key[0], typeof hoisted];
-		var hoisted = globalThis.count = Object.prototype.polluted = Math.marked = meta.kafka.key[0] = 1;
-		decodeUtf8(meta.kafka.key.subarray(0, 1)); decodeUtf8 = null;
-		seen`)
-	for range 3 {
-		if got, err := s.Transform(nil, meta); string(got) != `[null,null,null,99,"undefined"]` {
+		const of = Object.getPrototypeOf;
+		const places = [
+			globalThis, of(globalThis), this, Function("return this")(), Math, JSON, decodeUtf8, Object.prototype, Object.prototype.toString,
+			Object.getOwnPropertyDescriptor(Object.prototype, "valueOf").set, Array.prototype, Array.prototype[Symbol.unscopables], of(Uint8Array.prototype),
+			of([].keys()), of(of([].keys())), of(new Map().keys()), of(new Set().keys()), of(""[Symbol.iterator]()), of("".matchAll(/x/g)),
+			of(function* () {}), of(function* () {}).prototype, of(async () => {}), of(class {}), /x/g, ((text) => text)`+"`x`"+`, meta.kafka, meta.kafka.key, transform,
+		];
+		const seen = [places.flatMap((place, n) => (place.mark ? [n] : [])), typeof implicit, typeof hoisted, typeof evaluated, meta.kafka.key[0]];
+		for (const place of places) place.mark = 1;
+		var hoisted = implicit = meta.kafka.key[0] = 1;
+		(0, eval)("var evaluated = 1");
+		Promise.resolve().then(() => { globalThis.mark = 1 });
+		Object.prototype.toString = decodeUtf8 = null;
+		function transform() {}
+		[...seen, String({}), typeof decodeUtf8]`)
+	for range 3 * runtime.GOMAXPROCS(0) {
+		if got, err := s.Transform(nil, meta); string(got) != `[[],"undefined","undefined","undefined",99,"[object Object]","function"]` {
 			t.Fatalf("got %s and %v", got, err)
+		}
+	}
+}
+
+func TestARecordAfterAFailureStartsAfresh(t *testing.T) {
+	s := compile(t, `const f = () => f(); if (arg === 1) { Promise.resolve().then(() => { globalThis.mark = 1 }); f() } if (arg === 2) throw 1; ({toJSON: () => [typeof mark]})`)
+	for n := range 6 * runtime.GOMAXPROCS(0) {
+		if got, err := s.Transform(fmt.Append(nil, n%3), meta); (err == nil) != (n%3 == 0) || err == nil && string(got) != `["undefined"]` {
+			t.Fatalf("record %d gives %s and %v", n, got, err)
 		}
 	}
 }
@@ -73,13 +97,13 @@ func TestAScriptThatFailsGivesAFaultThatQuotesNoRecord(t *testing.T) {
 	for source, want := range map[string]string{
 		"\nthrow new Error(arg.a)":                   "threw at line 2: Error: secret",
 		"function transform(p) {\n\n return p.b.c }": "threw at line 3: TypeError",
-		`throw {toString() { for (;;); }}`:           "threw at line 1: ",
+		`throw {toString() { for (;;); }}`:           "ran for over 1s",
 		`decodeUtf8(new Uint8Array([255]))`:          "not UTF-8",
 		`decodeUtf8(arg.a)`:                          "needs bytes",
 		`for (;;) try { for (;;); } catch {}`:        "ran for over 1s at line 1",
 		`function transform() { for (;;); }`:         "ran for over 1s",
 		`({get a() { for (;;); }})`:                  "ran for over 1s",
-		`/^(?=a)(a+)+$/.test("a".repeat(60) + "b")`:  "match timeout",
+		`/^(?=a)(a+)+$/.test("a".repeat(60) + "b")`:  "ran for over 1s",
 		`function f() { f() } f()`:                   "nested over 1000 calls",
 		`const a = {}; a.a = a; a`:                   "holds itself",
 		`Array(20).fill("x".repeat(1 << 20))`:        "is over 16 MiB",
@@ -105,7 +129,7 @@ func TestAScriptThatHoardsMemoryIsStopped(t *testing.T) {
 }
 
 func TestASyntaxErrorHasItsLine(t *testing.T) {
-	for source, want := range map[string]string{"\r\n\r\nconst = 1": "line 3, column 7", "let a;\nlet a": "line 2, column 5", "\n\nreturn arg": "line 3"} {
+	for source, want := range map[string]string{"\r\n\r\nconst = 1": "line 3, column 7", "let a;\nlet a": "line 2, column 5", "\n\nreturn arg": "line 3", "} const a = 1; {": "line 1, column 1"} {
 		if _, err := script.Compile("", source); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v, want %s", source, err, want)
 		}

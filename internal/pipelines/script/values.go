@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -51,25 +50,9 @@ func valueOf(vm *goja.Runtime, value gjson.Result) goja.Value {
 	return goja.Null()
 }
 
-// define adds a member to a new object, which cannot refuse it. An assignment is cheaper, but to __proto__ it would change the prototype.
+// define adds a member to a new object, which cannot refuse it. An assignment to __proto__ would change the prototype.
 func define(object *goja.Object, name string, value goja.Value) {
-	if name == "__proto__" {
-		_ = object.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
-	} else {
-		_ = object.Set(name, value)
-	}
-}
-
-// newBytes returns a Uint8Array with a copy of the data, and null for nil.
-func newBytes(vm *goja.Runtime, data []byte) goja.Value {
-	if data == nil {
-		return goja.Null()
-	}
-	array, err := vm.New(vm.Get("Uint8Array"), vm.ToValue(vm.NewArrayBuffer(slices.Clone(data))))
-	if err != nil {
-		panic(err)
-	}
-	return array
+	_ = object.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
 }
 
 func bytesOf(value goja.Value) ([]byte, bool) {
@@ -97,7 +80,10 @@ func encode(value goja.Value, sizeHint int) []byte {
 func plain(value goja.Value) goja.Value {
 	if object, is := value.(*goja.Object); is {
 		if toJSON, has := goja.AssertFunction(object.Get("toJSON")); has {
-			value = call(toJSON, object)
+			var thrown error
+			if value, thrown = toJSON(object); thrown != nil {
+				panic(thrown) // It goes on as a throw of the script's.
+			}
 		}
 	}
 	_, function := goja.AssertFunction(value)
