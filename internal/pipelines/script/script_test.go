@@ -95,19 +95,19 @@ func TestARecordAfterAFailureStartsAfresh(t *testing.T) {
 
 func TestAScriptThatFailsGivesAFaultThatQuotesNoRecord(t *testing.T) {
 	for source, want := range map[string]string{
-		"\nthrow new Error(arg.a)":                   "threw at line 2: Error: secret",
-		"function transform(p) {\n\n return p.b.c }": "threw at line 3: TypeError",
-		`throw {toString() { for (;;); }}`:           "ran for over 1s",
-		`decodeUtf8(new Uint8Array([255]))`:          "not UTF-8",
-		`decodeUtf8(arg.a)`:                          "needs bytes",
-		`for (;;) try { for (;;); } catch {}`:        "ran for over 1s at line 1",
-		`function transform() { for (;;); }`:         "ran for over 1s",
-		`({get a() { for (;;); }})`:                  "ran for over 1s",
-		`/^(?=a)(a+)+$/.test("a".repeat(60) + "b")`:  "ran for over 1s",
-		`function f() { f() } f()`:                   "nested over 1000 calls",
-		`const a = {}; a.a = a; a`:                   "holds itself",
-		`Array(20).fill("x".repeat(1 << 20))`:        "is over 16 MiB",
-		`async function transform(p) { return p }`:   "cannot be async",
+		"\nthrow new Error(arg.a)":                                                "threw at line 2: Error: secret",
+		"function transform(p) {\n\n return p.b.c }":                              "threw at line 3: TypeError",
+		`throw {toString() { for (;;); }}`:                                        "ran for over 1s",
+		`decodeUtf8(new Uint8Array([255]))`:                                       "not UTF-8",
+		`decodeUtf8(arg.a)`:                                                       "needs bytes",
+		`for (;;) try { for (;;); } catch {}`:                                     "ran for over 1s at line 1",
+		`function transform() { for (;;); }`:                                      "ran for over 1s",
+		`({get a() { for (;;); }})`:                                               "ran for over 1s",
+		`try { /^(?=a)(a+)+$/.test("a".repeat(60) + "b") } finally { for (;;); }`: "ran for over 1s",
+		`function f() { f() } f()`:                                                "nested over 1000 calls",
+		`const a = {}; a.a = a; a`:                                                "holds itself",
+		`Array(20).fill("x".repeat(1 << 20))`:                                     "is over 16 MiB",
+		`async function transform(p) { return p }`:                                "cannot be async",
 	} {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
