@@ -53,7 +53,7 @@ integration:
 ifdef INDEXER_TEST_ENGINE
 	$(REAL) $(SUITE)
 else
-	$(SERVERS) kafka $(firstword $(ENGINES)) secure-engine lyric -- $(REAL) $(SUITE) ./test/realservers
+	$(SERVERS) kafka $(firstword $(ENGINES)) secure-engine lyric clickhouse -- $(REAL) $(SUITE) ./test/realservers
 	set -e; for engine in $(wordlist 2,$(words $(ENGINES)),$(ENGINES)); do \
 		echo "== $$engine"; $(SERVERS) kafka $$engine -- $(REAL) $(SUITE); \
 	done
@@ -63,7 +63,7 @@ chaos:
 	INDEXER_TEST_JIT_LEVEL=$${INDEXER_TEST_JIT_LEVEL:-4} $(SERVERS) kafka opensearch -- $(REAL) -v ./test/chaos -events $(CHAOS_EVENTS) $(CHAOS_FLAGS)
 
 bench:
-	INDEXER_TEST_JIT_LEVEL=4 $(SERVERS) kafka opensearch -- go test -tags integration,$(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./test/bench $(BENCH_FLAGS)
+	INDEXER_TEST_JIT_LEVEL=4 $(SERVERS) kafka opensearch clickhouse -- go test -tags integration,$(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./test/bench $(BENCH_FLAGS)
 
 fuzz:
 	set -e; for package in $$(go list ./internal/...); do \

@@ -44,7 +44,7 @@ func check(ctx context.Context) checkup.Report {
 	}
 	var c *core
 	if err == nil {
-		c, err = wire(cfg, slog.New(slog.DiscardHandler), client, client, client.Jobs(cfg.JobsIndex()))
+		c, err = wireOn(client, cfg, slog.New(slog.DiscardHandler))
 	}
 	findings := checkup.Configuration(warnings, err)
 	if err != nil {
@@ -53,6 +53,9 @@ func check(ctx context.Context) checkup.Report {
 	subject := checkup.Subject{Config: cfg, Repositories: c.repositories, Engine: client}
 	if cfg.Kafka.Enabled() {
 		subject.Kafka = c.topics
+	}
+	if c.clickhouse != nil {
+		subject.ClickHouse = c.clickhouse
 	}
 	for i, p := range c.pipelines {
 		subject.Pipelines = append(subject.Pipelines, checkup.Pipeline{Pipeline: p, Kafka: messaging.NewTopics(c.groups[i])})

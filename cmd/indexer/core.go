@@ -12,6 +12,7 @@ import (
 	"indexer/internal/config"
 	"indexer/internal/httpapi"
 	"indexer/internal/indexing"
+	"indexer/internal/ingest"
 	"indexer/internal/jobs"
 	"indexer/internal/messaging"
 	"indexer/internal/monitor"
@@ -19,6 +20,7 @@ import (
 	"indexer/internal/pipelines"
 	"indexer/internal/repositories/lyric"
 	"indexer/internal/repositories/song"
+	"indexer/internal/sinks/clickhouse"
 	"indexer/internal/sinks/elastic"
 	"indexer/internal/slack"
 )
@@ -43,6 +45,10 @@ type core struct {
 	// topics is nil if the service has neither Kafka nor a pipeline.
 	topics *messaging.Topics
 
+	// clickhouse and gateway are nil unless they are configured.
+	clickhouse *clickhouse.Client
+	gateway    *ingest.Gateway
+
 	pipelines pipelines.All
 	// groups holds the consumer group of each pipeline.
 	groups     []messaging.Options
@@ -61,18 +67,28 @@ func load(logTo func(slog.Level) slog.Handler) (*core, error) {
 	if err != nil {
 		return nil, err
 	}
-	if debug.SetMemoryLimit(-1) == math.MaxInt64 { // GOMEMLIMIT is not set.
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
 	cfg, log, err := configure(vars, logTo)
 	if err != nil {
 		return nil, err
+	}
+	if debug.SetMemoryLimit(-1) == math.MaxInt64 { // GOMEMLIMIT is not set.
+		debug.SetMemoryLimit(softMemoryLimit + ingest.Memory(cfg.Ingest))
 	}
 	client, err := elastic.New(cfg.Elasticsearch)
 	if err != nil {
 		return nil, err
 	}
-	return wire(cfg, log, client, client, client.Jobs(cfg.JobsIndex()))
+	return wireOn(client, cfg, log)
+}
+
+// wireOn wires a core on the real engine, which is the only one that can have a gateway.
+func wireOn(client *elastic.Client, cfg config.Config, log *slog.Logger) (*core, error) {
+	c, err := wire(cfg, log, client, client, client.Jobs(cfg.JobsIndex()))
+	if err != nil || !cfg.Ingest.Enabled() {
+		return c, err
+	}
+	c.gateway, err = ingest.New(cfg, client, c.clickhouse, log)
+	return c, err
 }
 
 // configure logs the warnings even of a wrong configuration, as they may explain it.
@@ -103,6 +119,9 @@ func wire(cfg config.Config, log *slog.Logger, sink engine, catalog indexing.Cat
 	c.kafka = messaging.Options{
 		Kafka: cfg.Kafka, Repositories: repositories, Routes: routes, Indexer: c.indexer,
 		Producer: messaging.NewProducer(cfg.Kafka.Connection, log), Outages: c.outages, Watcher: c.meter, Log: log,
+	}
+	if cfg.ClickHouse.Enabled() {
+		c.clickhouse = clickhouse.New(cfg.ClickHouse)
 	}
 	if err := c.wirePipelines(); err != nil {
 		return nil, err

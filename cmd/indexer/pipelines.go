@@ -14,6 +14,7 @@ import (
 	"indexer/internal/messaging"
 	"indexer/internal/monitor"
 	"indexer/internal/pipelines"
+	"indexer/internal/sinks/clickhouse"
 	"indexer/internal/terminal"
 )
 
@@ -21,13 +22,23 @@ import (
 func (c *core) wirePipelines() error {
 	var problems config.Problems
 	for _, cfg := range c.cfg.Pipelines {
-		var appender indexing.Writer
-		if cfg.Sink == config.KafkaSink {
-			sink, err := messaging.NewTopicSink(cfg.Destination, cfg.SinkProducerProperties)
+		complain := func(variable string, err error) {
 			if err != nil {
-				problems = append(problems, config.Note{Variable: cfg.Variable("SINK_PRODUCER_PROPERTIES"), Text: err.Error()})
+				problems = append(problems, config.Note{Variable: cfg.Variable(variable), Text: err.Error()})
 			}
+		}
+		var appender indexing.Writer
+		switch cfg.Sink {
+		case config.KafkaSink:
+			sink, err := messaging.NewTopicSink(cfg.Destination, cfg.SinkProducerProperties)
+			complain("SINK_PRODUCER_PROPERTIES", err)
 			appender, c.topicSinks = sink, append(c.topicSinks, sink)
+		case config.ClickHouseTarget:
+			overrides, err := clickhouse.ParseOverrides(cfg.SchemaOverrides)
+			complain("SCHEMA_OVERRIDES", err)
+			sink := c.clickhouse.Sink(false, overrides)
+			complain("INDEX_NAME", sink.CheckName(cfg.IndexName))
+			appender = sink
 		}
 		p, wrong := pipelines.New(cfg, appender, c.outages)
 		c.pipelines, problems = append(c.pipelines, p), append(problems, wrong...)

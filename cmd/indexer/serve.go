@@ -38,9 +38,17 @@ func jsonLog(out io.Writer, level slog.Level) slog.Handler {
 // serve runs the service until ctx ends. It waits for no dependency to start. searcher is nil except in the demo.
 func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpapi.Searcher) error {
 	group, ctx := errgroup.WithContext(ctx)
+	if c.gateway != nil {
+		listener, err := listen(ctx, c.cfg.IngestServer())
+		if err != nil {
+			return fmt.Errorf("%w; choose another with MAESTRO_INGEST_PORT", err)
+		}
+		group.Go(func() error { return serveHTTP(ctx, listener, c.gateway.Handler()) })
+		c.log.Info("the ingest gateway listens", "ingestAddress", listener.Addr().String())
+	}
 	api := httpapi.Options{
 		Repositories: c.repositories, Indexer: c.indexer, Jobs: c.queue, Searcher: searcher, DocsPath: c.cfg.OpenapiPath,
-		Access:       httpapi.Access{Token: string(c.cfg.Server.APIToken), OpenIndexRoutes: bool(c.cfg.Server.OpenIndexRoutes), SampleData: searcher != nil},
+		Access:       httpapi.Access{Token: c.cfg.Server.APIToken, OpenIndexRoutes: bool(c.cfg.Server.OpenIndexRoutes), SampleData: searcher != nil},
 		Dependencies: map[string]httpapi.Pinger{"engine": c.engine}, Pipelines: c.pipelines, Switches: c.switches, Outages: c.outages, Log: c.log,
 	}
 	watched := monitor.Options{
@@ -62,6 +70,12 @@ func (c *core) serve(ctx context.Context, listener net.Listener, searcher httpap
 			api.Proxy = &httpapi.Proxy{Topics: consumer.Topics(), Publisher: c.kafka.Producer}
 		}
 		group.Go(func() error { return consumer.Run(ctx) })
+	}
+	if c.gateway != nil {
+		watched.Gateway = c.gateway
+	}
+	if c.clickhouse != nil {
+		api.Schemas, watched.ClickHouse = c.clickhouse, c.clickhouse
 	}
 	api.Monitor = monitor.New(watched)
 	group.Go(func() error { c.slack.Run(ctx); return nil })

@@ -94,13 +94,15 @@ type Subject struct {
 	// Kafka is nil unless the service has a group of its own.
 	Kafka     Kafka
 	Pipelines []Pipeline
+	// ClickHouse is nil if it is not configured.
+	ClickHouse ClickHouse
 }
 
 // Examine runs every check.
 func (s Subject) Examine(ctx context.Context) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	checks := []func(context.Context) []Finding{s.access, s.engine, s.kafka}
+	checks := []func(context.Context) []Finding{s.access, s.engine, s.kafka, s.clickhouse}
 	for n := range s.Config.Repositories {
 		checks = append(checks, func(ctx context.Context) []Finding { return s.repository(ctx, n) })
 	}
@@ -124,6 +126,24 @@ func (s Subject) access(context.Context) []Finding {
 	n := notes{subject: "HTTP"}
 	if s.Config.Server.APIToken == "" {
 		n.add(Warning, "set MAESTRO_SERVER_API_TOKEN", "anyone who reaches the port can index and remove; dead letters, rebuild and prune are off")
+	}
+	return n.findings
+}
+
+// ClickHouse is asked, and never written. It is a *clickhouse.Client.
+type ClickHouse interface {
+	Check(ctx context.Context) (version string, err error)
+}
+
+func (s Subject) clickhouse(ctx context.Context) []Finding {
+	n := notes{subject: "ClickHouse"}
+	if s.ClickHouse == nil {
+		return nil
+	}
+	if version, err := s.ClickHouse.Check(ctx); err != nil {
+		n.add(Failed, "check MAESTRO_CLICKHOUSE_URL, DATABASE, USERNAME and PASSWORD", "%v", err)
+	} else {
+		n.add(OK, "", "answers, as version %s", version)
 	}
 	return n.findings
 }

@@ -21,6 +21,8 @@ type Config struct {
 	KeepOldIndexFor Duration `split_words:"true" default:"24h"`
 	Elasticsearch   Elasticsearch
 	Kafka           Kafka
+	Ingest          Ingest
+	ClickHouse      ClickHouse
 	ExclusionRules  struct{ ByID Exclusions }
 	Notifications   struct{ Slack Slack }
 	// Repositories come from MAESTRO_REPOSITORIES_<n>_..., counting from 0.

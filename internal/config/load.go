@@ -21,6 +21,7 @@ type list struct{ name, key, noun string }
 var (
 	repositories = list{"REPOSITORIES", "BASE_URL", "repositories"}
 	connections  = list{"CONNECTIONS", "NAME", "connections"}
+	ingestRoutes = list{"INGEST_ROUTES", "INDEX", "routes"}
 	pipelines    = list{"PIPELINES", "NAME", "pipelines"}
 )
 
@@ -68,6 +69,7 @@ func Load(vars Variables) (cfg Config, warnings []Note, err error) {
 	cfg.Repositories = loadList(l, repositories, func(_ *Repository, prefix string) { l.renameOldRepository(prefix) })
 	cfg.Connections = loadList(l, connections, func(*NamedConnection, string) {})
 	cfg.Pipelines = loadList(l, pipelines, func(p *Pipeline, prefix string) { p.prefix = prefix })
+	cfg.Ingest.Routes = loadList(l, ingestRoutes, func(r *IngestRoute, prefix string) { r.prefix = prefix })
 	l.validate(&cfg)
 	l.warnOfUnread()
 
@@ -131,6 +133,7 @@ func Settings() []Setting {
 	all := settings(prefix, &Config{})
 	for _, s := range slices.Concat(
 		settings(repositories.prefix(0), &Repository{}), settings(connections.prefix(0), &NamedConnection{}), settings(pipelines.prefix(0), &Pipeline{}),
+		settings(ingestRoutes.prefix(0), &IngestRoute{}),
 	) {
 		s.Name = strings.Replace(s.Name, "_0_", "_<n>_", 1)
 		all = append(all, s)

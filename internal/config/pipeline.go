@@ -11,7 +11,7 @@ import (
 	"indexer/internal/rawjson"
 )
 
-// Pipeline configures the way of one topic's records into an index, or into another topic.
+// Pipeline configures the way of one topic's records into an index, a table or another topic.
 type Pipeline struct {
 	Name    string
 	Enabled Flag `default:"true"`
@@ -33,12 +33,13 @@ type Pipeline struct {
 	TransformFile string `split_words:"true"`
 	Metadata      Metadata
 
-	Sink                Word   `default:"index"`
-	IndexName           string `split_words:"true"`
-	IndexMappingFile    string `split_words:"true"`
-	ID                  IDRule `default:"offset"`
-	Operation           Word   `default:"index"`
-	IgnoreMappingErrors Flag   `split_words:"true"`
+	Sink                Word       `default:"index"`
+	IndexName           string     `split_words:"true"`
+	IndexMappingFile    string     `split_words:"true"`
+	ID                  IDRule     `default:"offset"`
+	Operation           Word       `default:"index"`
+	IgnoreMappingErrors Flag       `split_words:"true"`
+	SchemaOverrides     FieldTypes `split_words:"true"`
 
 	SinkTopic              Topic      `split_words:"true"`
 	SinkConnection         string     `split_words:"true"`

@@ -20,14 +20,28 @@ func (l *loader) validatePipeline(p *Pipeline, cfg *Config) {
 	l.validateSource(p, cfg)
 	l.validateDecoding(p)
 	l.validateTransform(p)
-	l.oneOf(p.Variable("SINK"), p.Sink, IndexSink, KafkaSink)
-	switch p.Sink {
-	case IndexSink:
-		l.validateIndexSink(p, cfg)
-		l.unheeded(p, "unless SINK is kafka", "SINK_TOPIC", "SINK_CONNECTION", "SINK_KEY", "SINK_VALUE", "SINK_PRODUCER_PROPERTIES")
-	case KafkaSink:
+	l.oneOf(p.Variable("SINK"), p.Sink, IndexSink, KafkaSink, ClickHouseTarget)
+	if p.Sink == KafkaSink {
 		l.validateKafkaSink(p, cfg)
 		l.unheeded(p, "when SINK is kafka", "INDEX_NAME", "INDEX_MAPPING_FILE", "ID", "OPERATION", "IGNORE_MAPPING_ERRORS")
+	} else {
+		l.validateIndexSink(p, cfg)
+		l.unheeded(p, "unless SINK is kafka", "SINK_TOPIC", "SINK_CONNECTION", "SINK_KEY", "SINK_VALUE", "SINK_PRODUCER_PROPERTIES")
+	}
+	if p.Sink == ClickHouseTarget {
+		l.validateTableSink(p)
+	} else {
+		l.unheeded(p, "unless SINK is clickhouse", "SCHEMA_OVERRIDES")
+	}
+}
+
+func (l *loader) validateTableSink(p *Pipeline) {
+	l.needClickHouse(p.Variable("SINK"))
+	if p.Operation == UpsertOperation {
+		l.problem(p.Variable("OPERATION"), "cannot be upsert, as a ClickHouse table is append-only")
+	}
+	if p.Tombstones == DeleteTombstones {
+		l.problem(p.Variable("TOMBSTONES"), "cannot be delete, as a ClickHouse table is append-only")
 	}
 }
 
@@ -123,7 +137,7 @@ func (l *loader) validateTransform(p *Pipeline) {
 func (l *loader) validateIndexSink(p *Pipeline, cfg *Config) {
 	name := p.Variable("INDEX_NAME")
 	l.require(name, p.IndexName)
-	if err := checkIndexName(p.IndexName); err != nil {
+	if err := CheckIndexName(p.IndexName); err != nil {
 		l.problem(name, "%v", err)
 	} else if slices.Contains(cfg.ReservedIndices(), p.IndexName) {
 		l.problem(name, "is %q, which belongs to a repository or to the service itself; a pipeline needs another index", p.IndexName)

@@ -20,7 +20,7 @@ func (l *loader) validateRepository(p string, repo *Repository) {
 	if every := repo.ReconcileEvery.Duration; every != 0 && every < time.Second {
 		l.problem(p+"_RECONCILE_EVERY", "must be at least 1s, or 0s for never")
 	}
-	if err := checkIndexName(repo.IndexName); err != nil {
+	if err := CheckIndexName(repo.IndexName); err != nil {
 		l.problem(p+"_INDEX_NAME", "%v", err)
 	}
 	if repo.BaseURL.Base().User != nil {
@@ -60,7 +60,7 @@ func (l *loader) validateRepository(p string, repo *Repository) {
 // validateAlias refuses a name that something writes to, since a write needs one index behind its name.
 func (l *loader) validateAlias(p, alias string, cfg *Config) {
 	written := slices.ContainsFunc(cfg.Repositories, func(r Repository) bool { return r.IndexName == alias })
-	if err := checkIndexName(alias); err != nil {
+	if err := CheckIndexName(alias); err != nil {
 		l.problem(p+"_INDEX_ALIAS", "%v", err)
 	} else if alias != "" && written || alias == cfg.LedgerIndex() || alias == cfg.JobsIndex() {
 		l.problem(p+"_INDEX_ALIAS", "is %q, which the service writes to as an index; an alias needs a name of its own", alias)
@@ -78,7 +78,8 @@ func (l *loader) validateV4Code(p string, repo *Repository, all []Repository) {
 	}
 }
 
-func checkIndexName(name string) error {
+// CheckIndexName says why the engines would refuse a name.
+func CheckIndexName(name string) error {
 	switch {
 	case name != strings.ToLower(name):
 		return errors.New("must be lower case")

@@ -29,10 +29,10 @@ func (l *loader) validate(cfg *Config) {
 	if !openapiPath.MatchString(cfg.OpenapiPath) || slices.Contains(routeRoots, root) {
 		l.problem("MAESTRO_OPENAPI_PATH", "must be a plain path such as api-docs, outside /%s", strings.Join(routeRoots, ", /"))
 	}
-	if path := strings.ToLower(cfg.OpenapiPath); path == "status" || path == "metrics" || path == "pipelines" {
+	if path := strings.ToLower(cfg.OpenapiPath); slices.Contains([]string{"status", "metrics", "pipelines", "schemas"}, path) {
 		l.warn("MAESTRO_OPENAPI_PATH", "takes the place of the route /%s; choose another path to have both", path)
 	}
-	if err := checkIndexName(cfg.LedgerIndex()); err != nil {
+	if err := CheckIndexName(cfg.LedgerIndex()); err != nil {
 		l.problem("MAESTRO_STATE_INDEX_PREFIX", "%v", err)
 	}
 	if cfg.KeepOldIndexFor.Duration > longestKeep {
@@ -60,6 +60,8 @@ func (l *loader) validate(cfg *Config) {
 		l.unique(codes, p.Variable("NAME"), p.Name)
 		l.validatePipeline(p, cfg)
 	}
+	l.validateIngest(cfg)
+	l.validateClickHouse(&cfg.ClickHouse)
 	l.validateGroups(cfg)
 	l.validateTopics(cfg)
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -131,6 +133,12 @@ func (l *LogLevel) Decode(value string) error {
 type Secret string
 
 func (Secret) String() string { return "[secret]" }
+
+// Is reports whether a text is the secret, in a time that tells neither its content nor its length.
+func (s Secret) Is(text string) bool {
+	given, wanted := sha256.Sum256([]byte(text)), sha256.Sum256([]byte(s))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+}
 
 // URL is an absolute HTTP address.
 type URL struct {

@@ -1,19 +1,19 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/gin-gonic/gin"
+
+	"indexer/internal/config"
 )
 
 // Access says who may call the routes.
 type Access struct {
 	// Token is empty if there is none.
-	Token string
+	Token config.Secret
 	// OpenIndexRoutes exempts Maestro's routes from it.
 	OpenIndexRoutes bool
 	// SampleData opens the privileged routes although there is no token.
@@ -45,9 +45,7 @@ func (a Access) admit(c *gin.Context, needs level) error {
 		return nil
 	}
 	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
-	// Hashes are of one length, so the time taken does not tell the token's.
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(a.Token))
-	if subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && strings.EqualFold(scheme, "Bearer") {
+	if a.Token.Is(strings.TrimSpace(token)) && strings.EqualFold(scheme, "Bearer") {
 		return nil
 	}
 	c.Header("WWW-Authenticate", "Bearer")

@@ -26,9 +26,11 @@ type Options struct {
 	Jobs         Queue
 	// DeadLetters is nil without Kafka.
 	DeadLetters DeadLetters
-	Pipelines   pipelines.All
-	Switches    Switches
-	Access      Access
+	// Schemas is nil without ClickHouse.
+	Schemas   Schemas
+	Pipelines pipelines.All
+	Switches  Switches
+	Access    Access
 	// Dependencies are those that the service is not ready without, by name.
 	Dependencies map[string]Pinger
 	Outages      *outage.Board
@@ -81,7 +83,7 @@ func (a *api) addRoutes(router *gin.Engine) {
 	addConsole(router)
 	for path, handlers := range map[string][]gin.HandlerFunc{
 		"status": {a.Access.guard(ordinary), a.status}, "metrics": {gin.WrapH(a.Monitor.Metrics())},
-		"pipelines": {a.Access.guard(ordinary), a.listPipelines},
+		"pipelines": {a.Access.guard(ordinary), a.listPipelines}, "schemas": {a.Access.guard(ordinary), a.answer(a.listSchemas)},
 	} {
 		// A deployment may have had its API docs here before these routes existed.
 		if !strings.EqualFold(path, a.DocsPath) {

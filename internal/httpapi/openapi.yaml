@@ -284,6 +284,39 @@ paths:
       tags: [Pipelines]
       summary: Let a paused pipeline go on from where it stopped
       responses: *switched
+  /schemas:
+    get:
+      tags: [Status]
+      summary: List the ClickHouse tables that were altered last, with the origin of each column's type
+      responses:
+        "200":
+          description: Up to 100 tables.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tables]
+                properties:
+                  tables:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, columns]
+                      properties:
+                        name: {type: string}
+                        columns:
+                          type: array
+                          items:
+                            type: object
+                            required: [name, type, origin]
+                            properties:
+                              name: {type: string}
+                              type: {type: string}
+                              fieldType: {type: string}
+                              origin: {type: string, enum: [override, mapping, inference, built-in, table]}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/EngineDown"}
   /status:
     get:
       tags: [Status]
@@ -291,7 +324,7 @@ paths:
       description: It answers within a few seconds whatever is down, and leaves out the figures that could not be read.
       responses:
         "200":
-          description: The status. Only `replica`, `dependencies`, `waitingFor`, `thisReplica`, and a pipeline's `failures` and wait differ between replicas.
+          description: The status. Only `replica`, `dependencies`, `waitingFor`, `thisReplica`, `ingest`, and a pipeline's `failures` and wait differ between replicas.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Status"}}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -373,10 +406,10 @@ components:
     Accepted: {description: "The record is written, or the job is stored.", content: *reply}
     BadRequest: {description: "The code is unknown, a name or option is not usable, or the repository has no such record.", content: *reply}
     QueueFull: {description: Too many jobs are queued., content: *reply}
-    EngineDown: {description: The engine or Kafka is unavailable., content: *reply}
+    EngineDown: {description: "The engine, Kafka or ClickHouse is unavailable.", content: *reply}
     Unauthorized: {description: The token is missing or wrong., content: *reply}
     Forbidden: {description: "The service has no token, or a browser sent this from another origin.", content: *reply}
-    Conflict: {description: "The job has ended, the index cannot be rebuilt as asked, or Kafka is not configured.", content: *reply}
+    Conflict: {description: "The job has ended, the index cannot be rebuilt as asked, or Kafka or ClickHouse is not configured.", content: *reply}
     NoSuchJob: {description: "There is no such job, or it has expired.", content: *reply}
     NoSuchPipeline: {description: No pipeline has the name., content: *reply}
     Disabled: {description: The pipeline is disabled in the configuration., content: *reply}
@@ -495,6 +528,21 @@ components:
             queued: *count
             running: *count
             recent: {type: array, description: "The ten newest, and any others that are running", items: {$ref: "#/components/schemas/Job"}}
+        ingest:
+          type: object
+          description: What this replica's gateway has done since it started
+          required: [targets, overloaded, unauthorized, routes, indices]
+          properties:
+            targets: {type: array, items: {type: object, properties: {name: {type: string}, requests: *count, written: *count, failed: *count}}}
+            overloaded: *count
+            unauthorized: *count
+            routes: {type: array, items: {type: object, properties: {index: {type: string}, targets: *names, commonTable: {type: boolean}}}}
+            indices:
+              type: array
+              description: The 100 that were written to last
+              items:
+                type: object
+                properties: {name: {type: string}, route: {type: string}, targets: *names, table: {type: string}, written: *count, failed: *count}
         docsPath: {type: string}
         demo: {type: boolean}
     Pipelines:
@@ -509,6 +557,7 @@ components:
           topic: {type: string}
           group: {type: string}
           index: {type: string}
+          table: {type: string}
           sinkTopic: {type: string}
           deadLetterTopic: {type: string}
           lag: *lag

@@ -20,9 +20,10 @@ type Outlet struct {
 	Operation Operation
 	// SkipMisfits makes a document that does not fit the mapping Noted, and not Failed.
 	SkipMisfits bool
-	// Appender, if set, takes the changes in the engine's place. Noun is then what Index names there, such as a topic.
+	// Appender, if set, takes the changes in the engine's place.
 	Appender Writer
-	Noun     string
+	// Noun is what Index names: an index, or such a thing as a topic.
+	Noun string
 
 	// merging keeps this replica's partitions from reading a document that another of them is about to write.
 	merging *semaphore.Weighted
@@ -43,9 +44,6 @@ const (
 // NewOutlet completes an outlet's description.
 func NewOutlet(o Outlet) *Outlet {
 	o.Index.MayRoll, o.merging = o.Operation == Create, semaphore.NewWeighted(1)
-	if o.Appender == nil {
-		o.Noun = "index"
-	}
 	return &o
 }
 

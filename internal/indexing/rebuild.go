@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -210,4 +211,14 @@ func (b *rebuild) create(ctx context.Context, definition []byte, old Description
 	}
 	maps.Copy(aliases, made.Aliases)
 	return aliases, b.engine.wait(ctx, name, func() error { return b.o.Catalog.Detach(ctx, name, made.Aliases) })
+}
+
+var rebuiltName = regexp.MustCompile(`^(.+)-\d{8}-\d{9}$`)
+
+// RebuiltFrom returns the name whose rebuild may have made an index, or nothing.
+func RebuiltFrom(index string) string {
+	if match := rebuiltName.FindStringSubmatch(index); match != nil {
+		return match[1]
+	}
+	return ""
 }

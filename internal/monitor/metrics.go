@@ -132,6 +132,7 @@ func collectStatus(s Status, out chan<- prometheus.Metric) {
 			}
 		}
 	}
+	collectIngest(s.Ingest, out)
 	if s.Jobs != nil {
 		unfinished := gauge("jobs", "Jobs of all replicas that have not ended.", "state")
 		unfinished(float64(s.Jobs.Queued), string(jobs.Queued))

@@ -51,6 +51,9 @@ type Options struct {
 	Pipelines   []Watched
 	Switches    *pipelines.Switches
 	LedgerIndex string
+	// Gateway and ClickHouse are nil unless they are configured.
+	Gateway    Gateway
+	ClickHouse Pinger
 }
 
 // A Monitor gathers the status. It is safe for concurrent use.
@@ -60,6 +63,7 @@ type Monitor struct {
 	routes []messaging.Route
 
 	engine       *probe[struct{}]
+	clickhouse   *probe[struct{}]
 	repositories []*probe[struct{}]
 	topics       *probe[[]messaging.TopicState]
 	pipelines    []*probe[[]messaging.TopicState]
@@ -76,6 +80,9 @@ func New(o Options) *Monitor {
 	if o.Topics != nil {
 		m.routes, m.topics = o.Topics.Routes(), topicsProbe(o.Topics)
 	}
+	if o.ClickHouse != nil {
+		m.clickhouse = pingProbe(o.ClickHouse.Ping, time.Second)
+	}
 	for _, w := range o.Pipelines {
 		m.pipelines = append(m.pipelines, topicsProbe(w.Topics))
 	}
@@ -89,19 +96,22 @@ func topicsProbe(topics Topics) *probe[[]messaging.TopicState] {
 // Status asks the dependencies side by side, and leaves out what one that is down would have told.
 func (m *Monitor) Status(ctx context.Context) Status {
 	var (
-		asking           sync.WaitGroup
-		engine, kafka    error
-		repositoryErrors = make([]error, len(m.codes))
-		topics           []messaging.TopicState
-		summary          jobSummary
-		jobsErr          error
-		piped            []Pipeline
+		asking                sync.WaitGroup
+		engine, kafka, tables error
+		repositoryErrors      = make([]error, len(m.codes))
+		topics                []messaging.TopicState
+		summary               jobSummary
+		jobsErr               error
+		piped                 []Pipeline
 	)
 	asking.Go(func() { _, engine = m.engine.get(ctx) })
 	asking.Go(func() { summary, jobsErr = m.jobs.get(ctx) })
 	asking.Go(func() { piped = m.Pipelines(ctx) })
 	for i, p := range m.repositories {
 		asking.Go(func() { _, repositoryErrors[i] = p.get(ctx) })
+	}
+	if m.clickhouse != nil {
+		asking.Go(func() { _, tables = m.clickhouse.get(ctx) })
 	}
 	if m.topics != nil {
 		topics, kafka = m.topics.get(ctx)
@@ -111,6 +121,12 @@ func (m *Monitor) Status(ctx context.Context) Status {
 	s := Status{Replica: m.o.Replica, WaitingFor: m.o.Outages.List(), Dependencies: []Dependency{dependency("engine", cmp.Or(engine, jobsErr))}}
 	if m.topics != nil {
 		s.Dependencies = append(s.Dependencies, dependency("kafka", cmp.Or(kafka, m.o.Consumer.Ping(ctx))))
+	}
+	if m.clickhouse != nil {
+		s.Dependencies = append(s.Dependencies, dependency("clickhouse", tables))
+	}
+	if m.o.Gateway != nil {
+		s.Ingest = new(m.o.Gateway.Status())
 	}
 	s.Topics, s.DeadLetterTopics = m.describeTopics(topics)
 	for _, p := range piped {

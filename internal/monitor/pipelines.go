@@ -30,7 +30,7 @@ const (
 	Disabled PipelineState = "disabled"
 )
 
-// A Pipeline has an Index or a SinkTopic.
+// A Pipeline has an Index, a Table or a SinkTopic.
 type Pipeline struct {
 	Name            string        `json:"name"`
 	State           PipelineState `json:"state"`
@@ -38,6 +38,7 @@ type Pipeline struct {
 	Topic           string        `json:"topic"`
 	Group           string        `json:"group"`
 	Index           string        `json:"index,omitempty"`
+	Table           string        `json:"table,omitempty"`
 	SinkTopic       string        `json:"sinkTopic,omitempty"`
 	DeadLetterTopic string        `json:"deadLetterTopic"`
 	Lag             *int64        `json:"lag,omitempty"`
@@ -90,12 +91,17 @@ func (m *Monitor) Pipelines(ctx context.Context) []Pipeline {
 
 func (m *Monitor) describePipeline(w Watched, states []messaging.TopicState) Pipeline {
 	p := Pipeline{
-		Name: w.Name, Topic: string(w.Topic), Group: w.Source.GroupID, Index: w.IndexName, DeadLetterTopic: string(w.DLQ),
+		Name: w.Name, Topic: string(w.Topic), Group: w.Source.GroupID, DeadLetterTopic: string(w.DLQ),
 		ThisReplica: m.o.Meter.work(func(f flow) bool { return f.repository == w.Name }), Failures: m.o.Meter.failuresOf(w.Name),
 		letters: deadLetterTopic(states, string(w.DLQ)),
 	}
-	if w.Sink == config.KafkaSink {
-		p.Index, p.SinkTopic = "", string(w.SinkTopic)
+	switch w.Sink {
+	case config.KafkaSink:
+		p.SinkTopic = string(w.SinkTopic)
+	case config.ClickHouseTarget:
+		p.Table = w.IndexName
+	default:
+		p.Index = w.IndexName
 	}
 	p.Lag, _ = messagesOf(states, p.Topic)
 	return p

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"indexer/internal/indexing"
+	"indexer/internal/ingest"
 	"indexer/internal/jobs"
 	"indexer/internal/outage"
 )
@@ -17,6 +18,7 @@ type Status struct {
 	Topics           []Topic           `json:"topics"`
 	Pipelines        []Pipeline        `json:"pipelines,omitempty"`
 	DeadLetterTopics []DeadLetterTopic `json:"deadLetterTopics"`
+	Ingest           *ingest.Status    `json:"ingest,omitempty"`
 	Jobs             *Jobs             `json:"jobs,omitempty"`
 }
 

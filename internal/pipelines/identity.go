@@ -26,7 +26,7 @@ func (p *Pipeline) identify(ctx context.Context, m Message, record gjson.Result,
 	switch {
 	case own.Exists():
 		id, err = idOf("the record's _id", own)
-		return id, without(record, idField), err
+		return id, rawjson.Without(record, idField), err
 	case p.ID.From() == config.FieldID:
 		id, err = idOf("the id field "+p.ID.Path(), fieldAt(record, p.ID.Path()))
 	case p.ID.From() == config.KeyID:
@@ -98,15 +98,4 @@ func fieldAt(object gjson.Result, path string) (found gjson.Result) {
 		return !found.Exists()
 	})
 	return found
-}
-
-func without(object gjson.Result, name string) gjson.Result {
-	rest := rawjson.Open(len(object.Raw))
-	object.ForEach(func(key, value gjson.Result) bool {
-		if key.Str != name {
-			rest = rest.Member(key, value)
-		}
-		return true
-	})
-	return rawjson.Parse(rest.Close())
 }

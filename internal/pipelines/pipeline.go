@@ -57,8 +57,10 @@ var operations = map[config.Word]indexing.Operation{
 	config.IndexOperation: indexing.Replace, config.CreateOperation: indexing.Create, config.UpsertOperation: indexing.Merge,
 }
 
-// New compiles a pipeline's scripts. Its topic is nil unless its sink is Kafka.
-func New(cfg config.Pipeline, topic indexing.Writer, outages *outage.Board) (*Pipeline, config.Problems) {
+var nouns = map[config.Word]string{config.IndexSink: "index", config.KafkaSink: "sink topic", config.ClickHouseTarget: "table"}
+
+// New compiles a pipeline's scripts. Its appender is nil if its sink is the engine.
+func New(cfg config.Pipeline, appender indexing.Writer, outages *outage.Board) (*Pipeline, config.Problems) {
 	var problems config.Problems
 	compile := func(compile func(name, source string) (*script.Script, error), name, variable, source string) *script.Script {
 		if source == "" {
@@ -79,16 +81,16 @@ func New(cfg config.Pipeline, topic indexing.Writer, outages *outage.Board) (*Pi
 	if cfg.Format == config.Avro || cfg.Metadata.KeyFormat == config.Avro {
 		p.Registry = avro.NewRegistry(cfg.SchemaRegistry)
 	}
+	outlet := indexing.Outlet{
+		Pipeline: cfg.Name, Index: indexing.Index{Name: cfg.IndexName, Definition: cfg.IndexDefinition},
+		Operation: operations[cfg.Operation], SkipMisfits: bool(cfg.IgnoreMappingErrors), Appender: appender, Noun: nouns[cfg.Sink],
+	}
 	if cfg.Sink == config.KafkaSink {
 		p.key = compile(script.CompileExpression, "SINK_KEY", "SINK_KEY", cfg.SinkKey)
 		p.value = compile(script.CompileExpression, "SINK_VALUE", "SINK_VALUE", cfg.SinkValue)
-		p.Outlet = indexing.NewOutlet(indexing.Outlet{Pipeline: cfg.Name, Index: indexing.Index{Name: string(cfg.SinkTopic)}, Appender: topic, Noun: "sink topic"})
-	} else {
-		p.Outlet = indexing.NewOutlet(indexing.Outlet{
-			Pipeline: cfg.Name, Index: indexing.Index{Name: cfg.IndexName, Definition: cfg.IndexDefinition},
-			Operation: operations[cfg.Operation], SkipMisfits: bool(cfg.IgnoreMappingErrors),
-		})
+		outlet.Index = indexing.Index{Name: string(cfg.SinkTopic)}
 	}
+	p.Outlet = indexing.NewOutlet(outlet)
 	return p, problems
 }
 

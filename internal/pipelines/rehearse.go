@@ -117,6 +117,9 @@ func (p *Pipeline) effects(ctx context.Context, m Message) (effects []Effect) {
 		if p.Sink == config.KafkaSink {
 			e = Effect{Action: "send", Topic: string(p.SinkTopic), Key: new(doc.ID), Value: new(string(doc.Body))}
 		}
+		if p.Sink == config.ClickHouseTarget && doc.Body == nil {
+			return []Effect{{Action: "fail", Error: "a ClickHouse table is append-only, so nothing can be deleted from it"}}
+		}
 		if doc.Body == nil {
 			e.Action, e.Value = "delete", nil
 		}

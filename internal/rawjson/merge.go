@@ -37,3 +37,15 @@ func merge(text []byte, under, over gjson.Result) []byte {
 	})
 	return append(text, '}')
 }
+
+// Without returns an object that lacks one member.
+func Without(object gjson.Result, name string) gjson.Result {
+	rest := Open(len(object.Raw))
+	object.ForEach(func(key, value gjson.Result) bool {
+		if key.Str != name {
+			rest = rest.Member(key, value)
+		}
+		return true
+	})
+	return Parse(rest.Close())
+}

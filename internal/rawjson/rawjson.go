@@ -137,6 +137,9 @@ func Any(value gjson.Result, path string, test func(gjson.Result) bool) (found b
 	return inner.Exists() && Any(inner, rest, test)
 }
 
+// String returns a text as a value. It has no Raw.
+func String(text string) gjson.Result { return gjson.Result{Type: gjson.String, Str: text} }
+
 // Text returns a string's content or a number's digits, and "" for any other value.
 func Text(value gjson.Result) string {
 	if value.Type == gjson.Number {

@@ -1,6 +1,8 @@
 package fakeengine
 
 import (
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -43,6 +45,12 @@ func (x *index) configure(settings gjson.Result) {
 
 func (x *index) refresh() { x.searchable, x.refreshed = maps.Clone(x.documents), time.Now() }
 
+func (x *index) refreshIfAsked(c call) {
+	if c.FormValue("refresh") == "true" {
+		x.refresh()
+	}
+}
+
 // write stores a document, or deletes it if source is empty. Version 0 leaves the version to the engine.
 func (x *index) write(id, source string, version int64) (int, object) {
 	stored, known := x.documents[id]
@@ -78,8 +86,9 @@ func conflict() (int, object) {
 	return failure(http.StatusConflict, "version_conflict_engine_exception", "version conflict")
 }
 
-func bulk(c call) (int, any) {
+func (e *Engine) bulk(c call) (int, any) {
 	var items []object
+	written := map[*index]bool{}
 	for lines := strings.Split(c.text, "\n"); len(lines) > 1; lines = lines[1:] {
 		action, source := gjson.Parse(lines[0]), ""
 		verb := action.Get("@keys.0").Str
@@ -90,17 +99,23 @@ func bulk(c call) (int, any) {
 			lines = lines[1:]
 			source = lines[0]
 		}
-		id := action.Get("*._id").Str
+		x, id := e.ensure(cmp.Or(action.Get("*._index").Str, c.PathValue("index"))), cmp.Or(action.Get("*._id").Str, rand.Text())
 		_, item := conflict()
-		if verb != "create" || c.index.documents[id].source == "" {
-			_, item = c.index.write(id, source, action.Get("*.version").Int())
+		if written[x] = true; verb != "create" || x.documents[id].source == "" {
+			_, item = x.write(id, source, action.Get("*.version").Int())
 		}
+		item["_index"], item["_id"] = x.name, id
 		items = append(items, object{verb: item})
+	}
+	for x := range written {
+		x.refreshIfAsked(c)
 	}
 	return ok(object{"items": items})
 }
 
-func putDocument(c call) (int, any) {
+func (e *Engine) putDocument(c call) (int, any) {
+	c.index = e.ensure(c.PathValue("index"))
+	defer c.index.refreshIfAsked(c)
 	stored := c.index.documents[c.PathValue("id")]
 	if c.FormValue("op_type") == "create" && stored.source != "" {
 		return conflict()

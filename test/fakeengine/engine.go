@@ -57,8 +57,10 @@ func New() *Engine {
 		"POST /{index}/_refresh":      e.changing(func(c call) { c.index.refresh() }),
 		"POST /{index}/_search":       e.existing(e.search),
 		"POST /{index}/_mget":         multiGet,
-		"POST /{index}/_bulk":         e.creating(bulk),
-		"PUT /{index}/_doc/{id}":      e.creating(putDocument),
+		"POST /{index}/_bulk":         e.bulk,
+		"POST /_bulk":                 e.bulk,
+		"PUT /{index}/_mapping":       e.changing(func(c call) { _ = json.Unmarshal([]byte(c.text), c.index.mapping) }),
+		"PUT /{index}/_doc/{id}":      e.putDocument,
 	} {
 		e.Handle(pattern, e.serve(r))
 	}
@@ -115,16 +117,11 @@ func (e *Engine) existing(r route) route {
 	}
 }
 
-func (e *Engine) creating(r route) route {
-	return func(c call) (int, any) {
-		if c.index == nil {
-			c.index = newIndex(c.PathValue("index"))
-			e.indices[c.index.name] = c.index
-		}
-		status, reply := r(c)
-		if c.FormValue("refresh") == "true" {
-			c.index.refresh()
-		}
-		return status, reply
+// ensure returns the index that a name leads to, and creates it if there is none.
+func (e *Engine) ensure(name string) *index {
+	if behind := e.resolve(name); len(behind) > 0 {
+		return behind[0]
 	}
+	e.indices[name] = newIndex(name)
+	return e.indices[name]
 }

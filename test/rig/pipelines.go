@@ -36,10 +36,7 @@ func (r *Rig) AddPipeline(name string, partitions int32, settings ...string) (pr
 		r.CreateTopic(name, partitions)
 	}
 	defaults := []string{"NAME=" + name, "TOPIC=" + r.Name(name), "DLQ=" + r.Name(name+"-dlq"), "INDEX_NAME=" + r.Name(name)}
-	for _, setting := range append(defaults, settings...) {
-		name, value, _ := strings.Cut(setting, "=")
-		r.Set(prefix+name, value)
-	}
+	r.setAll(prefix, append(defaults, settings...))
 	return prefix
 }
 

@@ -5,7 +5,7 @@
 #   servers.sh with SERVER... -- COMMAND...   start, run COMMAND, stop
 #   servers.sh start|stop|kill SERVER         from inside COMMAND, to cause faults
 #
-# SERVER is kafka, opensearch, elasticsearch7, elasticsearch8, secure-engine or lyric.
+# SERVER is kafka, opensearch, elasticsearch7, elasticsearch8, secure-engine, lyric or clickhouse.
 # COMMAND finds them through the INDEXER_TEST_* variables (docs/testing.md).
 set -euo pipefail
 
@@ -22,6 +22,8 @@ jit_level=${INDEXER_TEST_JIT_LEVEL:-1}
 . "$here/engines.sh"
 # shellcheck source=test/servers/lyric.sh
 . "$here/lyric.sh"
+# shellcheck source=test/servers/clickhouse.sh
+. "$here/clickhouse.sh"
 
 fail() {
 	echo "servers.sh: $*" >&2

@@ -11,9 +11,17 @@
  * @typedef {{name: string, repositories: string[], lag?: number, problem?: string, thisReplica: Work}} Topic
  * @typedef {{time: string, partition: number, firstOffset: number, lastOffset: number, count: number, cause: string}} Failure
  * @typedef {{name: string, state: "running" | "waiting" | "paused" | "disabled", reason?: string, topic: string, index?: string,
- *   sinkTopic?: string, lag?: number, thisReplica: Work, failures: Failure[]}} Pipeline
+ *   table?: string, sinkTopic?: string, lag?: number, thisReplica: Work, failures: Failure[]}} Pipeline
  * @typedef {{topic: string, partition?: number, offset?: number}} Place
  * @typedef {Place & {time: string, cause?: string, repositories?: string[], origin?: Place, value: string, bytes: number}} Letter
+ * @typedef {{name: string, columns: {name: string, type: string, fieldType?: string, origin: string}[]}} Table
+ *
+ * @typedef {object} Ingest
+ * @property {{name: string, requests: number, written: number, failed: number}[]} targets
+ * @property {number} overloaded
+ * @property {number} unauthorized
+ * @property {{index: string, targets: string[], commonTable: boolean}[]} routes
+ * @property {{name: string, targets: string[], table?: string, written: number, failed: number}[]} indices
  *
  * @typedef {object} Job
  * @property {string} id
@@ -40,6 +48,7 @@
  * @property {Pipeline[]} [pipelines]
  * @property {{name: string, letters?: number, problem?: string}[]} deadLetterTopics
  * @property {{queued: number, running: number, recent: Job[]}} [jobs]
+ * @property {Ingest} [ingest]
  * @property {string} docsPath
  * @property {boolean} demo
  *
@@ -87,6 +96,9 @@ export const status = () => call("GET", "status", undefined, 6);
 
 /** @returns {Promise<{deadLetters: Letter[]}>} */
 export const deadLetters = () => call("GET", "dead-letters?tail=true&limit=10");
+
+/** @returns {Promise<{tables: Table[]}>} */
+export const schemas = () => call("GET", "schemas", undefined, 6);
 
 /** @param {string} index @param {string} text @returns {Promise<Results>} */
 export const search = (index, text) => call("GET", `search/${segment(index)}?q=${segment(text)}`);

@@ -3,10 +3,12 @@
 import * as api from "./api.js";
 import { hitList, jobList, letterList } from "./activity.js";
 import { byId, el, show } from "./dom.js";
+import { gateway, schemaList } from "./ingest.js";
 import { pipelineCard, repositoryCard, summary, topicCard } from "./overview.js";
 import { age } from "./parts.js";
 
 const pollEvery = 2000;
+const schemasEvery = 10_000;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (byId(id));
 const asError = (/** @type {unknown} */ thrown) => (thrown instanceof Error ? thrown : new Error(String(thrown)));
@@ -18,6 +20,7 @@ let letters = { counts: "", list: [] };
 /** Counts the polls, so that a slow one gives way to the next. */
 let turn = 0;
 let timer = 0;
+let schemasReadAt = 0;
 
 async function poll() {
   const mine = ++turn;
@@ -27,7 +30,7 @@ async function poll() {
     if (mine !== turn) return;
     status = fresh;
     render(fresh);
-    await readLetters(fresh);
+    await Promise.all([readLetters(fresh), readSchemas(fresh)]);
   } catch (thrown) {
     if (mine !== turn) return;
     if (thrown instanceof api.Refusal && thrown.status === 401) return askForToken();
@@ -58,6 +61,7 @@ function render(status) {
   show(byId("topics"), status.topics.map(topicCard));
   byId("piped").hidden = !status.pipelines;
   show(byId("pipelines"), status.pipelines?.map(pipelineCard) ?? []);
+  show(byId("ingest"), gateway(status.ingest));
   show(byId("jobs"), jobList(status));
   show(byId("letters"), letterList(status, letters.list));
 }
@@ -75,6 +79,14 @@ async function readLetters(fresh) {
   if (status === fresh) show(byId("letters"), letterList(fresh, letters.list));
 }
 
+/** @param {api.Status} fresh */
+async function readSchemas(fresh) {
+  if (!fresh.dependencies.some((d) => d.name === "clickhouse") || Date.now() - schemasReadAt < schemasEvery) return;
+  schemasReadAt = Date.now();
+  const tables = await api.schemas().then((reply) => reply.tables, asError);
+  if (status) show(byId("schemas"), schemaList(tables));
+}
+
 /** @param {Error} error */
 function showOffline(error) {
   document.title = "(no answer) Indexer";
@@ -86,8 +98,8 @@ function showOffline(error) {
 function askForToken() {
   byId("refusal").textContent = api.token.get() ? "The service refused that token." : "";
   api.token.set("");
-  [status, letters] = [undefined, { counts: "", list: [] }];
-  for (const id of ["replica", "links", "summary", "repositories", "topics", "pipelines", "jobs", "letters", "hits"]) show(byId(id), []);
+  [status, letters, schemasReadAt] = [undefined, { counts: "", list: [] }, 0];
+  for (const id of ["replica", "links", "summary", "repositories", "topics", "pipelines", "ingest", "schemas", "jobs", "letters", "hits"]) show(byId(id), []);
   main.hidden = byId("offline").hidden = true;
   byId("login").hidden = false;
   input("token").focus();

@@ -44,10 +44,10 @@ export function topicCard({ name, repositories, lag, problem, thisReplica }) {
 }
 
 /** @param {Pipeline} pipeline */
-export function pipelineCard({ name, state, reason, topic, index, sinkTopic, lag, thisReplica, failures }) {
+export function pipelineCard({ name, state, reason, topic, index, table, sinkTopic, lag, thisReplica, failures }) {
   return el("article.card", { "data-key": name },
     el("div.line",
-      el("div", el("h3", name), el("p.quiet", `${topic} into ${index ?? `topic ${sinkTopic}`}`)),
+      el("div", el("h3", name), el("p.quiet", `${topic} into ${index ?? (table ? `table ${table}` : `topic ${sinkTopic}`)}`)),
       el("div.buttons", el(`span.badge.${state}`, state),
         state !== "disabled" && (state === "paused" ? button("resume", name, "Resume") : button("pause", name, "Pause")))),
     reason && el("p.warn", reason),

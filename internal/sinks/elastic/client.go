@@ -78,21 +78,25 @@ func (c *Client) Ping(ctx context.Context) error {
 
 // do returns the body of a 2xx answer, and any other answer as a *refusal.
 func (c *Client) do(ctx context.Context, request esapi.Request) ([]byte, error) {
+	status, body, err := c.exchange(ctx, request)
+	if err == nil && status >= http.StatusMultipleChoices {
+		return nil, refusalOf(status, body)
+	}
+	return body, err
+}
+
+func (c *Client) exchange(ctx context.Context, request esapi.Request) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	response, err := request.Do(ctx, c.transport)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, fmt.Errorf("read the answer: %w", err)
+	if body, err = io.ReadAll(response.Body); err != nil {
+		return 0, nil, fmt.Errorf("read the answer: %w", err)
 	}
-	if response.IsError() {
-		return nil, refusalOf(response.StatusCode, body)
-	}
-	return body, nil
+	return response.StatusCode, body, nil
 }
 
 // decode makes a request, and decodes its answer into reply.

@@ -1,0 +1,167 @@
+package clickhouse
+
+import (
+	"encoding/binary"
+	"io"
+
+	"indexer/internal/indexing"
+	"indexer/internal/rawjson"
+)
+
+// A batch is some documents, encoded for a draft of their table. It can be inserted if the draft has changed nothing.
+type batch struct {
+	draft
+	flattener flattener
+	// faults has an entry for each document, which is nil if it has a row.
+	faults []error
+
+	// used are the columns that some row has a value for, and positions their places in that list.
+	used      []*column
+	positions map[*column]int
+	// data holds the values of all rows. cells says what each is, and ends where each row's cells end.
+	data  []byte
+	cells []cell
+	ends  []int
+}
+
+type cell struct{ position, from, to int }
+
+func (s *Sink) encode(table *schema, index string, changes []indexing.Change, frozen map[string]bool) *batch {
+	limit := int(s.client.cfg.MaxColumns)
+	b := &batch{
+		draft:  draft{schema: table, maxColumns: limit, changed: map[string]*column{}, frozen: frozen},
+		faults: make([]error, len(changes)), positions: map[*column]int{},
+		flattener: flattener{maxFields: 10 * limit, declared: func(name string) declaration { return s.declared(table, name) }},
+	}
+	size := 0
+	for _, change := range changes {
+		size += len(change.ID) + len(change.Body)
+	}
+	b.data = make([]byte, 0, size/2)
+	for i, change := range changes {
+		cells, data := len(b.cells), len(b.data)
+		if b.faults[i] = b.add(change, s.ownColumns(), index); b.faults[i] != nil {
+			b.cells, b.data = b.cells[:cells], b.data[:data]
+		} else {
+			b.ends = append(b.ends, len(b.cells))
+		}
+	}
+	return b
+}
+
+// add encodes one document. One that fails leaves the draft as it was.
+func (b *batch) add(change indexing.Change, own []*column, index string) error {
+	if change.Body == nil {
+		return indexing.Faultf("a ClickHouse table is append-only, so nothing can be deleted from it")
+	}
+	text, err := rawjson.Check(change.Body)
+	document := rawjson.Parse(text)
+	if err == nil && !document.IsObject() {
+		return indexing.Faultf("the document is not a JSON object")
+	} else if err != nil {
+		return indexing.Faultf("the document %v", err)
+	}
+	fields, err := b.flattener.flatten(document)
+	if err != nil {
+		return err
+	}
+	var wanted []*column
+	for i, c := range own {
+		if stored := b.column(c.name); stored == nil {
+			wanted = append(wanted, c)
+		} else if err := b.put(stored, &field{values: []placed{{Result: rawjson.String([]string{change.ID, index}[i])}}}); err != nil {
+			return misfit("column %s is of type %s, and not a String", c.name, stored.sqlType)
+		}
+	}
+	for _, f := range fields {
+		present := b.column(f.name)
+		if present != nil && present.origin != BuiltIn && b.put(present, f) == nil {
+			continue
+		}
+		if present == nil || present.origin == BuiltIn {
+			if err := b.admit(f, wanted); err != nil {
+				return err
+			}
+		}
+		better := b.propose(f, present)
+		if better == nil || b.put(better, f) != nil {
+			if present == nil {
+				present = better
+			}
+			return misfit("field %q is %s that does not fit its column of type %s (from the %s)", f.name, kindOf(f), present.sqlType, present.origin)
+		}
+		wanted = append(wanted, better)
+	}
+	b.adopt(wanted)
+	return nil
+}
+
+func (b *batch) put(c *column, f *field) error {
+	data, err := c.appendValues(b.data, f)
+	if err != nil {
+		return err
+	}
+	position, known := b.positions[c]
+	if !known {
+		position, b.positions[c], b.used = len(b.used), len(b.used), append(b.used, c)
+	}
+	b.cells, b.data = append(b.cells, cell{position, len(b.data), len(data)}), data
+	return nil
+}
+
+// rowFormat names the types, so that the server refuses rows for a column that another replica has changed.
+const rowFormat = "RowBinaryWithNamesAndTypesAndDefaults"
+
+// rows returns the body of the insert. It is made as it is read, since most cells of a wide table are empty.
+func (b *batch) rows() (_ io.Reader, size int) {
+	// A document that failed may have put a value into a column that was never made.
+	r := &rowReader{batch: b, places: make([]int, len(b.used))}
+	var names, types []byte
+	for position, c := range b.used {
+		if b.columns[c.name] == c {
+			r.places[position], r.row = len(r.row), append(r.row, nil)
+			names, types = appendString(names, c.name), appendString(types, c.sqlType)
+		}
+	}
+	r.pending = append(append(binary.AppendUvarint(nil, uint64(len(r.row))), names...), types...)
+	return r, len(r.pending) + len(b.ends)*len(r.row) + len(b.data)
+}
+
+type rowReader struct {
+	*batch
+	// places has the place in a row of each column that was used.
+	places          []int
+	row             [][]byte
+	next, cell      int
+	pending, buffer []byte
+}
+
+func (r *rowReader) Read(p []byte) (int, error) {
+	if len(r.pending) == 0 {
+		for r.buffer = r.buffer[:0]; r.next < len(r.ends) && len(r.buffer) < len(p); r.next++ {
+			r.appendRow()
+		}
+		if r.pending = r.buffer; len(r.pending) == 0 && r.next == len(r.ends) {
+			return 0, io.EOF
+		}
+	}
+	n := copy(p, r.pending)
+	r.pending = r.pending[n:]
+	return n, nil
+}
+
+func (r *rowReader) appendRow() {
+	const given, useDefault = 0, 1
+	clear(r.row)
+	for ; r.cell < r.ends[r.next]; r.cell++ {
+		c := r.cells[r.cell]
+		r.row[r.places[c.position]] = r.data[c.from:c.to]
+	}
+	for _, value := range r.row {
+		if value == nil {
+			r.buffer = append(r.buffer, useDefault)
+		} else {
+			r.buffer = append(append(r.buffer, given), value...)
+		}
+	}
+}
