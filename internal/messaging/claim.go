@@ -2,7 +2,6 @@ package messaging
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -32,14 +31,15 @@ func (s *session) ConsumeClaim(member sarama.ConsumerGroupSession, claim sarama.
 	defer cutOff()
 
 	batches := make(chan []*sarama.ConsumerMessage)
-	go gather(gathering, claim.Messages(), batches, feed.batchSize, min(queuedBytes/len(s.floors), maxBatchBytes))
+	go gather(gathering, claim.Messages(), batches, feed.batchSize, min(queuedBytes/len(s.notes), maxBatchBytes))
 	defer func() {
 		stop()
 		for range batches { //nolint:revive // It waits for gather to close the channel.
 		}
 	}()
 
-	note := commitNote{Format: indexing.StateFormat, Floor: s.floors[partition{claim.Topic(), claim.Partition()}]}
+	at := partition{claim.Topic(), claim.Partition()}
+	note := s.notes[at]
 	for messages := range batches {
 		// A paused pipeline stays in its group, so the broker keeps its offsets however long it waits.
 		if s.gate != nil && s.gate(gathering) != nil {
@@ -56,14 +56,7 @@ func (s *session) ConsumeClaim(member sarama.ConsumerGroupSession, claim sarama.
 		if err != nil {
 			break
 		}
-		metadata, err := json.Marshal(note)
-		if err != nil {
-			return err
-		}
-		// Each call moves the offset one way only. It goes back when a topic was made anew.
-		next := messages[len(messages)-1].Offset + 1
-		member.ResetOffset(claim.Topic(), claim.Partition(), next, string(metadata))
-		member.MarkOffset(claim.Topic(), claim.Partition(), next, string(metadata))
+		note.commit(member, at, messages[len(messages)-1].Offset+1)
 	}
 	return nil
 }

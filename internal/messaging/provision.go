@@ -80,14 +80,26 @@ func present(topic *sarama.TopicMetadata) bool {
 	return topic.Err == sarama.ErrNoError || topic.Err == sarama.ErrLeaderNotAvailable
 }
 
-// partitionCounts returns the size of each consumed topic that is there.
-func (t *provision) partitionCounts(admin sarama.ClusterAdmin) (map[string]int, error) {
-	described, err := admin.DescribeTopics(t.consumed)
-	counts := map[string]int{}
+// A shape is what a session relies on to stay as it is.
+type shape struct {
+	// id tells a topic from an earlier one of its name. A broker before Kafka 2.8 gives none.
+	id         string
+	partitions int
+}
+
+// shapesOf describes those of some topics that are there.
+func shapesOf(admin sarama.ClusterAdmin, topics []string) (map[string]shape, error) {
+	described, err := admin.DescribeTopics(topics)
+	shapes := map[string]shape{}
 	for _, topic := range described {
-		if present(topic) {
-			counts[topic.Name] = len(topic.Partitions)
+		if !present(topic) {
+			continue
 		}
+		s := shape{partitions: len(topic.Partitions)}
+		if topic.Uuid != (sarama.Uuid{}) {
+			s.id = topic.Uuid.String()
+		}
+		shapes[topic.Name] = s
 	}
-	return counts, err
+	return shapes, err
 }

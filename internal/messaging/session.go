@@ -24,8 +24,8 @@ type session struct {
 	ended      chan error
 
 	// Setup fills these in.
-	partitionCounts map[string]int
-	floors          map[partition]indexing.Stamp
+	shapes map[string]shape
+	notes  map[partition]commitNote
 }
 
 type partition struct {
@@ -37,18 +37,23 @@ type partition struct {
 type commitNote struct {
 	Format int            `json:"format"`
 	Floor  indexing.Stamp `json:"floor"`
+	// TopicID is that of the topic in which the offset counts.
+	TopicID string `json:"topicId,omitempty"`
 }
 
-// Setup reads each partition's floor, which sarama fetches too but does not hand out.
-func (s *session) Setup(member sarama.ConsumerGroupSession) error {
-	s.partitionCounts, s.floors = map[string]int{}, map[partition]indexing.Stamp{}
-	for _, topic := range s.subscribed {
-		numbers, err := s.client.Partitions(topic)
-		if err != nil {
-			return err
-		}
-		s.partitionCounts[topic] = len(numbers)
+// commit moves a partition's offset in either direction, which no one call of sarama's does.
+func (n commitNote) commit(member sarama.ConsumerGroupSession, at partition, next int64) {
+	metadata, _ := json.Marshal(n) // It holds only numbers and text.
+	member.ResetOffset(at.topic, at.number, next, string(metadata))
+	member.MarkOffset(at.topic, at.number, next, string(metadata))
+}
+
+// Setup reads each partition's note, which sarama fetches too but does not hand out.
+func (s *session) Setup(member sarama.ConsumerGroupSession) (err error) {
+	if s.shapes, err = shapesOf(s.admin, s.subscribed); err != nil {
+		return err
 	}
+	s.notes = map[partition]commitNote{}
 	if claims := member.Claims(); len(claims) > 0 {
 		committed, err := s.admin.ListConsumerGroupOffsets(s.Kafka.GroupID, claims)
 		if err != nil {
@@ -57,13 +62,10 @@ func (s *session) Setup(member sarama.ConsumerGroupSession) error {
 		for topic, numbers := range claims {
 			for _, number := range numbers {
 				block := committed.GetBlock(topic, number)
-				if block == nil || block.Err != sarama.ErrNoError {
+				if _, there := s.shapes[topic]; !there || block == nil || block.Err != sarama.ErrNoError {
 					return fmt.Errorf("the committed offset of %s/%d is not available", topic, number)
 				}
-				// Another consumer's metadata, such as Maestro's, has no floor.
-				var note commitNote
-				_ = json.Unmarshal([]byte(block.Metadata), &note)
-				s.floors[partition{topic, number}] = note.Floor
+				s.resume(member, partition{topic, number}, block)
 			}
 		}
 	}
@@ -72,9 +74,30 @@ func (s *session) Setup(member sarama.ConsumerGroupSession) error {
 	return nil
 }
 
+// resume takes up a partition where it was left.
+//
+// The broker drops the offsets of a deleted topic. But a session that is yet to notice reads on in
+// the new topic from its old place, and commits that. Its note then has the old topic's id.
+func (s *session) resume(member sarama.ConsumerGroupSession, at partition, committed *sarama.OffsetFetchResponseBlock) {
+	var left commitNote // Another consumer's metadata, such as Maestro's, leaves it empty.
+	_ = json.Unmarshal([]byte(committed.Metadata), &left)
+	note := commitNote{Format: indexing.StateFormat, TopicID: s.shapes[at.topic].id}
+	switch {
+	case left.TopicID != "" && note.TopicID != "" && left.TopicID != note.TopicID:
+		s.Log.Warn("a topic was made anew, and is read from its beginning", "topic", at.topic, "partition", at.number)
+		note.commit(member, at, 0)
+	case committed.Offset < 0 && s.pipeline != nil:
+		// Without an offset, a restart would take the group for a new one, and apply its start again.
+		note.commit(member, at, 0)
+	default:
+		note.Floor = left.Floor
+	}
+	s.notes[at] = note
+}
+
 func (*session) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 
-// watch returns when the session has ended. It ends it itself if topics come, go or grow.
+// watch returns when the session has ended. It ends it itself if topics come, go, grow or are made anew.
 func (s *session) watch(ctx context.Context) {
 	check := time.NewTicker(topicCheckEvery)
 	defer check.Stop()
@@ -86,8 +109,8 @@ func (s *session) watch(ctx context.Context) {
 			}
 			return
 		case <-check.C:
-			counts, err := abandonable(ctx, func() (map[string]int, error) { return s.topics.partitionCounts(s.admin) })
-			if err == nil && !maps.Equal(counts, s.partitionCounts) {
+			shapes, err := abandonable(ctx, func() (map[string]shape, error) { return shapesOf(s.admin, s.topics.consumed) })
+			if err == nil && !maps.Equal(shapes, s.shapes) {
 				s.end()
 			}
 		}

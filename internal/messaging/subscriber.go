@@ -28,6 +28,8 @@ type subscriber struct {
 	client sarama.Client
 	admin  sarama.ClusterAdmin
 	group  sarama.ConsumerGroup
+	// placed keeps a pipeline's start from being applied to a topic that is made anew, where all is unread.
+	placed bool
 
 	mu      sync.Mutex
 	absence error
@@ -162,8 +164,9 @@ func (s *subscriber) disconnect() {
 func (s *subscriber) join(ctx context.Context) (*session, error) {
 	topics, err := abandonable(ctx, func() ([]string, error) {
 		topics, err := s.topics.ensure(s.admin)
-		if err == nil && s.pipeline != nil {
+		if err == nil && s.pipeline != nil && !s.placed {
 			err = reader{Client: s.client, admin: s.admin}.place(s.pipeline)
+			s.placed = err == nil
 		}
 		return topics, err
 	})

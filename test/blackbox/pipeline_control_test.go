@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"indexer/test/rig"
@@ -36,6 +37,28 @@ func TestTheStartAppliesOnlyWhereTheGroupHasNoOffset(t *testing.T) {
 	r.Start()
 	r.Settle("latest")
 	r.WantIDs("latest", "meanwhile", "meanwhile too", "added")
+}
+
+func TestATopicThatIsMadeAnewAtOnceIsReadFromItsBeginning(t *testing.T) {
+	r := piping(t)
+	r.AddPipeline("p", 1, "ID=key", "START_OFFSET=latest")
+	p := r.Start()
+	r.Send("p", in(0, "a"), in(0, "b"))
+	r.DeleteTopic("p")
+	rig.Eventually(t, func() error { _, err := r.Admin.CreateTopic(t.Context(), 1, -1, nil, r.Name("p")); return err })
+	r.Compress(kgo.NoCompression()) // A new client sees the new topic.
+	r.Produce("p", in(0, "c"), in(0, "d"), in(0, "e"))
+	r.AwaitIDs("p", "a", "b", "c", "d", "e")
+	r.Settle("p")
+	p.Stop()
+
+	// This is what a replica leaves that is killed before it notices.
+	r.Produce("p", in(0, "f"))
+	var offsets kadm.Offsets
+	offsets.Add(kadm.Offset{Topic: r.Name("p"), At: 4, LeaderEpoch: -1, Metadata: `{"format":1,"floor":0,"topicId":"AAAAAAAAAAAAAAAAAAAAAg"}`})
+	rig.Eventually(t, func() error { return r.Admin.CommitAllOffsets(t.Context(), r.Name("maestro-p"), offsets) })
+	r.Start().AwaitLog("a topic was made anew")
+	r.AwaitIDs("p", "a", "b", "c", "d", "e", "f")
 }
 
 func TestAPipelineThatCannotStartSaysWhyAndStopsNoOther(t *testing.T) {
@@ -136,6 +159,7 @@ func TestPipelineTestPrintsTheChangesAndReachesNoServer(t *testing.T) {
 	r := piping(t)
 	r.AddPipeline("p", 0, "INDEX_NAME=hosts", "COMPRESSION=zstd", "FORMAT=avro", "SCHEMA_REGISTRY_URL="+r.EngineGate.URL, "TRANSFORM="+rig.SpreadTransform)
 	r.AddPipeline("out", 0, "INDEX_NAME=", "SINK=kafka", "SINK_TOPIC=out", "SINK_KEY=record.id", "METADATA_ENABLED=true", "TOMBSTONES=ignore")
+	r.AddPipeline("twice", 0, "ID=key", "TRANSFORM=[arg, arg]")
 	for _, c := range []struct {
 		input, args string
 		code        int
@@ -148,7 +172,10 @@ func TestPipelineTestPrintsTheChangesAndReachesNoServer(t *testing.T) {
 		{`{"value":{"id":7},"timestamp":5,"headers":{"h":"v"}} {"key":1,"value":null}`, "out --envelopes", 0,
 			`{"record":1,"action":"send","topic":"out","key":"7","value":"{\"kafka.timestamp\":5,\"kafka.header.h\":\"v\",\"id\":7}"}` + "\n" + `{"record":2,"action":"skip"}`},
 		{`{"a":`, "p", 1, "indexer: sample 1 cannot be read: unexpected EOF"},
-		{`{}`, "q", 1, `indexer: unknown pipeline "q"; the pipelines are: p, out`},
+		{" \r\n", "p", 1, "indexer: standard input holds no sample"},
+		{`{}`, "twice --key k", 1, `{"record":1,"action":"fail","error":"the transform gave several records that have the key as their id; give each an _id"}` +
+			"\nindexer: 1 of 1 records would be dead-lettered"},
+		{`{}`, "q", 1, `indexer: unknown pipeline "q"; the pipelines are: p, out, twice`},
 	} {
 		code, output := r.Feed(c.input, strings.Fields("pipeline test "+c.args)...)
 		want(t, "the exit code of "+c.args, code, c.code)
