@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -113,7 +114,9 @@ func pipelineTestCommand() *cobra.Command {
 			}
 			return out.Encode(effect)
 		})
-		if err == nil && failed > 0 {
+		if err == nil && total == 0 {
+			return errors.New("standard input holds no sample")
+		} else if err == nil && failed > 0 {
 			return fmt.Errorf("%d of %d records would be dead-lettered", failed, total)
 		}
 		return err

@@ -49,6 +49,12 @@ func (s Subject) engine(ctx context.Context) []Finding {
 			n.add(OK, "", "exists")
 		}
 	}
+	if len(s.Pipelines) > 0 {
+		n.subject = "index " + s.Config.PipelinesIndex()
+		if _, err := s.Engine.Describe(ctx, s.Config.PipelinesIndex()); errors.Is(err, indexing.ErrForbidden) {
+			n.add(Warning, privileges+s.Config.StateIndexPrefix+"*", "is forbidden, so no pipeline can be paused")
+		}
+	}
 	checked := map[string]bool{}
 	for number, cfg := range s.Config.Repositories {
 		n.subject = "index " + cfg.IndexName

@@ -62,21 +62,24 @@ func ReadText(path string) (string, error) {
 	return text, err
 }
 
-// dollarStandIn hides dollar signs from gotenv. It would expand them, and
-// Maestro does not, so a password such as pa$5word has to stay as it is.
-const dollarStandIn = "\ue024"
+// gotenv would expand dollar signs, and inside double quotes drop any backslash. Maestro does
+// neither, and pa$5word or \d+ has to stay as it is. So only the real escapes are shown to it.
+var (
+	hide   = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\'`, `\'`, `\n`, `\n`, `\r`, `\r`, `\$`, "\\\ue024", "$", "\ue024", `\`, "\ue05c")
+	reveal = strings.NewReplacer("\ue024", "$", "\ue05c", `\`)
+)
 
 // ParseDotenv returns the variables of a .env file's text. Of two lines with one name
 // the last wins, except that the lines of an exclusion rule add up.
 func ParseDotenv(text string) (Variables, error) {
 	numbered, repeats := numberRepeatedRules(text)
-	vars, err := gotenv.Unmarshal(strings.ReplaceAll(numbered, "$", dollarStandIn))
+	vars, err := gotenv.Unmarshal(hide.Replace(numbered))
 	if err != nil {
 		// The library's message quotes the line, which may hold a secret.
 		return nil, fmt.Errorf("line %d is not NAME=value, or leaves a quote open", firstBadLine(text))
 	}
 	for name, value := range vars {
-		vars[name] = strings.ReplaceAll(value, dollarStandIn, "$")
+		vars[name] = reveal.Replace(value)
 	}
 	for _, repeat := range repeats {
 		vars[repeat.name] += "," + vars[repeat.standIn]

@@ -22,6 +22,8 @@ func TestDotenvAsPeopleWriteIt(t *testing.T) {
 		"export SAMPLE = 'a # b' # note":                   "a # b",
 		"SAMPLE=pa$5word${HOME}":                           "pa$5word${HOME}",
 		`SAMPLE="pa$HOME"`:                                 "pa$HOME",
+		`SAMPLE="\d+\.\s \"a\" \\d \$\n"`:                  "\\d+\\.\\s \"a\" \\d $\n",
+		`SAMPLE='\d \\ \n \$'`:                             `\d \\ \n \$`,
 		"SAMPLE=a#b # note":                                "a",
 		"SAMPLE= # note\nOTHER=1":                          "",
 		"SAMPLE=\nOTHER=1":                                 "",

@@ -110,6 +110,8 @@ func (l *loader) validateDecoding(p *Pipeline) {
 	}
 }
 
+var scriptPath = regexp.MustCompile(`(?i)^[\w./\\:-]+\.(m?js|vrl)$`)
+
 func (l *loader) validateTransform(p *Pipeline) {
 	if file := p.Variable("TRANSFORM_FILE"); p.TransformFile != "" {
 		script, err := ReadText(p.TransformFile)
@@ -124,6 +126,8 @@ func (l *loader) validateTransform(p *Pipeline) {
 			l.problem(file, "names an empty file")
 		}
 		p.Transform = script
+	} else if scriptPath.MatchString(p.Transform) {
+		l.problem(p.Variable("TRANSFORM"), "looks like a file's name, which belongs in %s", file)
 	}
 	if p.Tombstones == "" {
 		return
@@ -183,7 +187,7 @@ var (
 	choice           = regexp.MustCompile(`_\d+_(SINK|FORMAT|TRANSFORM)$`)
 )
 
-// refuseUnsupported looks at the unknown variables too. A pipeline must not run without the transform that it was meant to have.
+// refuseUnsupported looks at the unknown variables too.
 func (l *loader) refuseUnsupported() {
 	for _, name := range slices.Sorted(maps.Keys(l.vars)) {
 		if !pipelineVariable.MatchString(name) || !l.given(name) || l.known[name] && !choice.MatchString(name) {

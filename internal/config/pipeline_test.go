@@ -48,6 +48,8 @@ func TestWhatIsWrongWithAPipeline(t *testing.T) {
 		"P_METADATA_KEY_PATTERN=(":            "PIPELINES_0_METADATA_KEY_PATTERN regular expression",
 		"P_SINK=kafka;P_SINK_TOPIC=in":        "PIPELINES_0_SINK_TOPIC own TOPIC",
 		"P_SINK_PRODUCER_PROPERTIES=acks":     "PIPELINES_0_SINK_PRODUCER_PROPERTIES name=value",
+		"P_TRANSFORMS=arg":                    "PIPELINES_0_TRANSFORMS no setting of a pipeline",
+		"P_TRANSFORM=./redact.js":             "PIPELINES_0_TRANSFORM belongs in MAESTRO_PIPELINES_0_TRANSFORM_FILE",
 		"P_TRANSFORM_TYPE=vrl":                "PIPELINES_0_TRANSFORM_TYPE VRL, which is not supported",
 		"P_TRANSFORM_VRL=.a = 1":              "PIPELINES_0_TRANSFORM_VRL VRL, which is not supported",
 		"P_TRANSFORM_FILE=remap.vrl":          "PIPELINES_0_TRANSFORM_FILE VRL, which is not supported",

@@ -86,6 +86,9 @@ func (l *loader) warnOfUnread() {
 		}
 		if s, past := l.pastTheEnd(name); past {
 			pastGap[s] = append(pastGap[s], name)
+		} else if strings.HasPrefix(strings.ToUpper(name), prefix+"_"+pipelines.name+"_") && l.given(name) {
+			// A pipeline must not run without the transform that was meant to take something out of its records.
+			l.problem(name, "is no setting of a pipeline%s", l.advice(name))
 		} else {
 			l.warn(name, "is unknown and ignored%s", l.advice(name))
 		}

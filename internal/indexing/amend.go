@@ -133,7 +133,8 @@ func (d *draft) take(op Operation, it item) bool {
 	case it.Stamp >= d.Stamp:
 		d.Body, d.Stamp = rawjson.Merge(d.Body, body), it.Stamp
 	default:
-		// An older record, from another partition or a replay, still gives the fields that no newer one has set.
+		// An older record, from another partition or a replay, still gives the fields that the document lacks. Fields have no
+		// stamps of their own, so it cannot know which of the others it would have won.
 		filled := rawjson.Merge(body, d.Body)
 		if rawjson.Same(filled, d.Body) {
 			return false

@@ -37,6 +37,12 @@ func (p *Pipeline) identify(ctx context.Context, m Message, record gjson.Result,
 	return id, record, err
 }
 
+// overwrites reports whether a record that is named after its message's key would take the place of the one before it.
+func (p *Pipeline) overwrites(m Message, id, previous string) bool {
+	return p.ID.From() == config.KeyID && p.Operation != config.UpsertOperation && p.Sink != config.KafkaSink && !m.Tombstone &&
+		id == previous
+}
+
 func idOf(subject string, value gjson.Result) (string, error) {
 	if value.Type != gjson.Null && value.Type != gjson.String && value.Type != gjson.Number {
 		return "", indexing.Faultf("%s is %s, and not a string or a number", subject, rawjson.Kind(value))

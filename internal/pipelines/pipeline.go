@@ -68,7 +68,7 @@ func New(cfg config.Pipeline, appender indexing.Writer, outages *outage.Board) (
 		}
 		s, err := compile(name, source)
 		if err != nil {
-			problems = append(problems, config.Note{Variable: cfg.Variable(variable), Text: "is not valid JavaScript, at " + err.Error()})
+			problems = append(problems, config.Note{Variable: cfg.Variable(variable), Text: err.Error()})
 		}
 		return s
 	}
@@ -125,6 +125,9 @@ func (p *Pipeline) Convert(ctx context.Context, m Message) ([]indexing.Update, e
 		doc, err := p.document(ctx, m, record, i)
 		if err != nil {
 			return nil, err
+		}
+		if i > 0 && p.overwrites(m, doc.ID, updates[i-1].ID) {
+			return nil, indexing.Faultf("the transform gave several records that have the key as their id; give each an _id")
 		}
 		u := &updates[i]
 		if u.ID, u.Documents = doc.ID, []indexing.Document{doc}; p.Sink == config.KafkaSink {
@@ -215,14 +218,20 @@ func (p *Pipeline) document(ctx context.Context, m Message, record gjson.Result,
 func (p *Pipeline) forwarded(m Message, record gjson.Result) (doc indexing.Document, err error) {
 	key := m.Key
 	if p.key != nil {
-		key, err = p.key.Bytes(rawjson.Bytes(record), m.Meta)
+		key, _, err = p.key.Bytes(rawjson.Bytes(record), m.Meta)
 	}
 	switch doc.ID = string(key); {
 	case err != nil || m.Tombstone:
 	case p.value != nil:
-		doc.Body, err = p.value.Bytes(rawjson.Bytes(record), m.Meta)
+		var null bool
+		if doc.Body, null, err = p.value.Bytes(rawjson.Bytes(record), m.Meta); err == nil && doc.Body == nil && !null {
+			return doc, indexing.Faultf("SINK_VALUE gave undefined; only null sends a tombstone")
+		}
 	default:
 		doc.Body = rawjson.Bytes(record)
+	}
+	if err == nil && doc.Body == nil && doc.ID == "" {
+		return doc, indexing.Faultf("the tombstone for the sink topic would have no key, so it names nothing to delete")
 	}
 	return doc, err
 }

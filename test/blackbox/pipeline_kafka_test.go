@@ -61,6 +61,16 @@ func TestAKafkaSinkPlacesKeysAsJavaDoes(t *testing.T) {
 		fmt.Sprint(map[int32][]string{0: {"null={}"}, (-973932308 & 0x7fffffff) % 7: {`21={"n":9007199254740993}`, "21=null"}}))
 }
 
+func TestOnlyANullWithAKeySendsATombstone(t *testing.T) {
+	r := piping(t)
+	r.CreateTopic("p-out", 1)
+	addForwarder(r, "p", "SINK_KEY=record?.id", "SINK_VALUE=record.body", "TOMBSTONES=delete")
+	r.Start()
+	r.Send("p", keyed("k", `{"id":"a","body":null}`), keyed("k", `{"id":"b"}`), keyed("k", `{"body":null}`), keyed("k", ""))
+	want(t, "the topic", fmt.Sprint(forwarded(r, "p-out")), "map[0:[a=null]]")
+	r.WantLetters("p", "SINK_VALUE gave undefined", "would have no key", "would have no key")
+}
+
 func TestAMissingSinkTopicIsOneErrorAndLosesNothing(t *testing.T) {
 	r := piping(t)
 	addForwarder(r, "p")

@@ -85,6 +85,12 @@ func TestACreatePipelineFeedsADataStream(t *testing.T) {
 	want(t, "the exit code of "+out, code, 0)
 	p.Stop()
 
+	r.Set(prefix+"METADATA_TIMESTAMP_FIELD", "at")
+	r.Set(prefix+"IGNORE_MAPPING_ERRORS", "true")
+	r.Start()
+	r.Send("logs", keyed("d", `{"n":4}`), keyed("e", `{"@timestamp":1,"n":"five"}`))
+	r.WantLetters("logs", "@timestamp", "METADATA_TIMESTAMP_FIELD can supply")
+
 	r.Set(prefix+"OPERATION", "index")
 	_, out = r.Command("check")
 	wantText(t, out, "set MAESTRO_PIPELINES_0_OPERATION to create")

@@ -34,13 +34,14 @@ func newRealm() *realm {
 	return r
 }
 
-// enter gives the next run a global object of its own, which inherits the built-ins.
-func (r *realm) enter(name string, payload []byte, meta Meta) {
-	global := r.CreateObject(r.builtIns)
+// enter gives the next run a global object of its own, which inherits the built-ins. It returns the payload and meta.
+func (r *realm) enter(name string, payload []byte, meta Meta) []goja.Value {
+	global, arguments := r.CreateObject(r.builtIns), []goja.Value{decode(r.Runtime, payload), r.metaObject(meta)}
 	define(global, "globalThis", global)
-	define(global, name, decode(r.Runtime, payload))
-	define(global, "meta", r.metaObject(meta))
+	define(global, name, arguments[0])
+	define(global, "meta", arguments[1])
 	r.SetGlobalObject(global)
+	return arguments
 }
 
 // within runs Go code as a part of the script, and returns what the script throws meanwhile.

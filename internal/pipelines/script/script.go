@@ -2,7 +2,7 @@
 //
 // A script is compiled once, and nothing of one run reaches the next: its declarations
 // are those of a block, its global object is its own, and the built-ins are frozen. A new
-// runtime for each record would do the same at three times the cost.
+// runtime for each record would do the same at a far higher cost.
 //
 // A runtime has the language and nothing of the host: no files, network or timers.
 package script
@@ -10,12 +10,8 @@ package script
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
 
 	"indexer/internal/indexing"
 )
@@ -49,96 +45,30 @@ type Script struct {
 	realms chan *realm
 }
 
-// callTransform ends a script that has no last expression to be its result.
-const callTransform = `typeof transform === "function" ? transform(arg, meta) : undefined`
-
-// Compile returns a script, or its syntax error with the line and column.
-func Compile(name, source string) (*Script, error) {
-	// Alone first, so that no stray brace can end the block, and columns are the user's.
-	tree, _, err := compile(source, false)
-	if err != nil {
-		return nil, err
-	}
-	if onlyDefines(tree) {
-		source += "\n;" + callTransform
-	}
-	s := &Script{name: name, realms: make(chan *realm, runtime.GOMAXPROCS(0))}
-	for range cap(s.realms) {
-		s.realms <- nil
-	}
-	_, s.program, err = compile("{"+source+"\n}", isStrict(tree))
-	return s, err
-}
-
-// CompileExpression is Compile for a single expression, which may start with a brace.
-func CompileExpression(name, source string) (*Script, error) { return Compile(name, "("+source+"\n)") }
-
-func compile(source string, strict bool) (tree *ast.Program, program *goja.Program, err error) {
-	if tree, err = goja.Parse("", source, parser.WithDisableSourceMaps); err == nil {
-		program, err = goja.CompileAST(tree, strict)
-	}
-	if bad, is := errors.AsType[*goja.CompilerSyntaxError](err); is && bad.File != nil {
-		at := bad.File.Position(bad.Offset)
-		err = fmt.Errorf("line %d, column %d: %s", at.Line, at.Column, bad.Message)
-	}
-	return tree, program, err
-}
-
-// onlyDefines reports whether a script ends in a declaration, or in an assignment to transform.
-func onlyDefines(tree *ast.Program) bool {
-	for _, statement := range slices.Backward(tree.Body) {
-		switch statement := statement.(type) {
-		case *ast.EmptyStatement:
-		case *ast.FunctionDeclaration, *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
-			return true
-		case *ast.ExpressionStatement:
-			assignment, assigns := statement.Expression.(*ast.AssignExpression)
-			if !assigns {
-				return false
-			}
-			target, named := assignment.Left.(*ast.Identifier)
-			return named && target.Name == "transform"
-		default:
-			return false
-		}
-	}
-	return false
-}
-
-// isStrict finds the directive, which means nothing inside a block.
-func isStrict(tree *ast.Program) bool {
-	for _, statement := range tree.Body[:min(1, len(tree.Body))] {
-		if first, is := statement.(*ast.ExpressionStatement); is {
-			text, is := first.Expression.(*ast.StringLiteral)
-			return is && text.Value == "use strict"
-		}
-	}
-	return false
-}
-
 // Transform runs a script on a payload, which is nil for a tombstone, and returns the JSON of
 // its result. That is nil for undefined. Its error is a *indexing.Fault.
 func (s *Script) Transform(payload []byte, meta Meta) (result []byte, err error) {
-	err = s.run("arg", payload, meta, func(value goja.Value) { result = encode(value, len(payload)) })
+	err = s.run("arg", payload, meta, func(value goja.Value) { result = encode(keepIDs(value), len(payload)) })
 	return result, err
 }
 
 // Bytes evaluates an expression over a record. Text gives its UTF-8, bytes
 // give themselves, null and undefined give nil, and any other value its JSON.
-func (s *Script) Bytes(record []byte, meta Meta) (result []byte, err error) {
+func (s *Script) Bytes(record []byte, meta Meta) (result []byte, null bool, err error) {
 	err = s.run("record", record, meta, func(value goja.Value) {
 		if data, isBytes := bytesOf(value); isBytes {
 			result = append([]byte{}, data...)
 		} else if goja.IsString(value) {
 			result = append([]byte{}, value.String()...)
-		} else if !goja.IsNull(value) {
+		} else if null = goja.IsNull(value); !null {
 			result = encode(value, 0)
 		}
 	})
-	return result, err
+	return result, null, err
 }
 
-// run hands the script's last value to finish, which may run more of the script, and so is within its limits.
+// run hands the script's last value, or if that is a function what it returns, to finish.
+// That may run more of the script, and so is within its limits.
 func (s *Script) run(name string, payload []byte, meta Meta, finish func(last goja.Value)) (err error) {
 	r := <-s.realms // The limits bound this wait.
 	if r == nil {
@@ -161,9 +91,12 @@ func (s *Script) run(name string, payload []byte, meta Meta, finish func(last go
 		}
 	}()
 
-	r.enter(name, payload, meta)
+	arguments := r.enter(name, payload, meta)
 	stop = watch(r.Runtime)
 	last, err := r.RunProgram(s.program)
+	if call, isFunction := goja.AssertFunction(last); isFunction {
+		last, err = call(goja.Undefined(), arguments...)
+	}
 	if err == nil {
 		err = r.within(func() { finish(last) })
 	}

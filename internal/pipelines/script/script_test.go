@@ -45,7 +45,12 @@ func TestTheResultIsTheLastExpressionOrThatOfTransform(t *testing.T) {
 		`class E extends Error { constructor() { super("m"); this.name = "E" } } arg.valueOf = 2; [String(new E()), arg]`: `["E: m",{"a":1,"valueOf":2}]`,
 		`"use strict"; [(function () { return this })() === undefined]`:                                                   `[true]`,
 		`var escape = 1; [escape, [3, 1].sort(), "a-b".replace(/-/g, "+"), new Map([[1, 2]]).get(1)]`:                     `[1,[1,3],"a+b",2]`,
-		`undefined`: ``,
+		`const t = {}; function transform(p) { return t } t.x = 2`:                                                        `{"x":2}`,
+		`(p, m) => [p, m.kafka.offset]`:                                                                  `[{"a":1},7]`,
+		`twice(arg); function twice(p) { return [p, p] }`:                                                `[{"a":1},{"a":1}]`,
+		`[{_id: arg.none, inner: {_id: undefined}}, new String("s"), new Number(1), new Boolean(false)]`: `[{"_id":null,"inner":{}},"s",1,false]`,
+		`({_id: undefined})`: `{"_id":null}`,
+		`undefined`:          ``,
 	} {
 		if got, err := compile(t, source).Transform([]byte(`{"a":1}`), meta); string(got) != want || err != nil {
 			t.Errorf("%s gives %s and %v, want %s", source, got, err, want)
@@ -105,6 +110,8 @@ func TestAScriptThatFailsGivesAFaultThatQuotesNoRecord(t *testing.T) {
 		`({get a() { for (;;); }})`:                                               "ran for over 1s",
 		`try { /^(?=a)(a+)+$/.test("a".repeat(60) + "b") } finally { for (;;); }`: "ran for over 1s",
 		`function f() { f() } f()`:                                                "nested over 1000 calls",
+		`({a: new Set([1])})`:                                                     "holds a Set or a Map",
+		`({a: new Map([[1, 2]])})`:                                                "holds a Set or a Map",
 		`const a = {}; a.a = a; a`:                                                "holds itself",
 		`Array(20).fill("x".repeat(1 << 20))`:                                     "is over 16 MiB",
 		`async function transform(p) { return p }`:                                "cannot be async",
@@ -128,9 +135,12 @@ func TestAScriptThatHoardsMemoryIsStopped(t *testing.T) {
 	}
 }
 
-func TestASyntaxErrorHasItsLine(t *testing.T) {
-	for source, want := range map[string]string{"\r\n\r\nconst = 1": "line 3, column 7", "let a;\nlet a": "line 2, column 5", "\n\nreturn arg": "line 3", "} const a = 1; {": "line 1, column 1"} {
-		if _, err := script.Compile("", source); !strings.HasPrefix(fmt.Sprint(err), want) {
+func TestAScriptThatCannotWorkIsRefused(t *testing.T) {
+	for source, want := range map[string]string{
+		"\r\n\r\nconst = 1": "at line 3, column 7", "let a;\nlet a": "at line 2, column 5", "\n\nreturn arg": "at line 3", "} const a = 1; {": "at line 1, column 1",
+		"{...arg}": "as in ({...arg})", "function Transform(p) { return p }": "has no result", "arg.site = {}": "has no result", "const r = arg": "has no result",
+	} {
+		if _, err := script.Compile("", source); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v, want %s", source, err, want)
 		}
 	}
@@ -156,7 +166,7 @@ func TestAnExpressionGivesBytes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := s.Bytes([]byte(`{"id":"é","n":5}`), meta); string(got) != string(want) || (got == nil) != (want == nil) || err != nil {
+		if got, null, err := s.Bytes([]byte(`{"id":"é","n":5}`), meta); string(got) != string(want) || null != (source == "null") || (got == nil) != (want == nil) || err != nil {
 			t.Errorf("%s gives %#v and %v, want %#v", source, got, err, want)
 		}
 	}

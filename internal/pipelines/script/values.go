@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -76,6 +77,23 @@ func encode(value goja.Value, sizeHint int) []byte {
 	return appendValue(make([]byte, 0, sizeHint+64), value, 0)
 }
 
+// keepIDs makes an undefined _id null. Left out, it would pass for a record that was meant to have none.
+func keepIDs(result goja.Value) goja.Value {
+	keep := func(record goja.Value) {
+		if object, is := record.(*goja.Object); is && goja.IsUndefined(object.Get("_id")) {
+			define(object, "_id", goja.Null())
+		}
+	}
+	if list, is := result.(*goja.Object); is && list.ClassName() == "Array" {
+		for i := range min(list.Get("length").ToInteger(), maxResultBytes) {
+			keep(list.GetIdx(i))
+		}
+	} else {
+		keep(result)
+	}
+	return result
+}
+
 // plain returns what stands for a value in JSON, or nil for nothing.
 func plain(value goja.Value) goja.Value {
 	if object, is := value.(*goja.Object); is {
@@ -117,10 +135,18 @@ func appendObject(text []byte, object *goja.Object, depth int) []byte {
 	if data, isBytes := bytesOf(object); isBytes {
 		return append(base64.StdEncoding.AppendEncode(append(text, '"'), data), '"')
 	}
-	switch {
-	case object.ExportType() == reflect.TypeFor[*goja.Promise]():
+	switch class, exported := object.ClassName(), object.ExportType(); {
+	case exported == reflect.TypeFor[*goja.Promise]():
 		panic(unfit("is a promise; a script cannot be async"))
-	case object.ClassName() == "Array":
+	case class == "String":
+		return rawjson.AppendString(text, object.String())
+	case class == "Number":
+		return appendValue(text, object.ToNumber(), depth)
+	case class == "Boolean":
+		return strconv.AppendBool(text, object.Export() == true)
+	case class != "Array" && (exported == reflect.TypeFor[[]any]() || exported == reflect.TypeFor[[][2]any]()):
+		panic(unfit("holds a Set or a Map, which JSON lacks; use [...set] or Object.fromEntries(map)"))
+	case class == "Array":
 		text = append(text, '[')
 		for i := range object.Get("length").ToInteger() {
 			if i > 0 {

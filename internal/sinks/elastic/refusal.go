@@ -70,8 +70,12 @@ func (r *refusal) ofIndex() bool {
 
 var namedField = regexp.MustCompile(`^(?:\[\d+:\d+\] )?(?:failed to parse field|object mapping for|mapper|mapping set to strict, dynamic introduction of) \[([^\]]{1,200})\]`)
 
-// misfitKind includes illegal_argument_exception, which is the engines' word for a type that cannot change, or a field too many.
-var misfitKind = regexp.MustCompile(`mapp|parsing|illegal_argument`)
+var (
+	// misfit includes those illegal arguments that are a type that cannot change, a field too many or a term too long.
+	misfit = regexp.MustCompile(`^\w*(mapp|parsing)|^illegal_argument_exception .*(?i:mapp|limit of|immense term)`)
+	// undated is no misfit: it is true of every record or of none, so skipping them would skip the topic.
+	undated = regexp.MustCompile(`data stream timestamp field \[.*\] is missing|must contain a single-valued timestamp field`)
+)
 
 // fault returns a document's rejection, with the words that may quote it kept for its dead letter.
 func (r *refusal) fault() error {
@@ -79,7 +83,10 @@ func (r *refusal) fault() error {
 	if match := namedField.FindStringSubmatch(r.reason); match != nil {
 		cause += fmt.Sprintf(": field %q does not fit the mapping", match[1])
 	}
-	return &indexing.Fault{Cause: cause, Detail: r.reason, Misfit: misfitKind.MatchString(r.kind)}
+	if undated.MatchString(r.reason) {
+		return &indexing.Fault{Cause: cause + ": a data stream needs a timestamp field, which METADATA_TIMESTAMP_FIELD can supply", Detail: r.reason}
+	}
+	return &indexing.Fault{Cause: cause, Detail: r.reason, Misfit: misfit.MatchString(r.kind + " " + r.reason)}
 }
 
 func hasStatus(err error, status int) bool {
