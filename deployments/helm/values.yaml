@@ -87,6 +87,31 @@ pipelines: []
 #  - name: copy
 #    topic: sequencer-runs
 #    kafkaSink: {topic: runs-by-instrument, connection: lab, key: record.instrument, value: record, producerProperties: {linger.ms: 5}}
+#  - name: archive
+#    topic: sequencer-runs
+#    clickhouseSink: {table: runs, schemaOverrides: {lanes: "integer[]"}}
+
+# The gateway for shippers that speak Elasticsearch. It needs apiToken, or else anonymous.
+ingest:
+  enabled: false
+  # The Service's port for it.
+  port: 9200
+  anonymous: false
+  version: ""
+  # Leave the memory limit 200Mi and four times this.
+  maxRequestMB: 32
+  routes: []
+#    - {index: "logs-*", targets: [elasticsearch, clickhouse], commonTable: false, schemaOverrides: {geo.location: geo_point}}
+
+clickhouse:
+  url: ""
+  database: ""
+  username: ""
+  # A secret.
+  password: {}
+  # Secrets, in PEM.
+  tls: {ca: {}, cert: {}, key: {}}
+  maxColumns: 1000
 
 # Index mappings by name, as YAML or as JSON text: --set-file mappings.files=my-files.json
 mappings: {}

@@ -152,6 +152,21 @@ func TestEveryValueOfAPipelineReachesTheService(t *testing.T) {
 		out.Source.GroupID, out.Sink, out.SinkTopic, out.Destination.Brokers, out.SinkKey, out.SinkValue, out.SinkProducerProperties, out.Transform)
 }
 
+func TestEveryValueOfTheGatewayReachesTheService(t *testing.T) {
+	t.Parallel()
+	objects := render(t, "-f", "test/acceptance/testdata/every-ingest-value.yaml")
+	p := podOf(t, objects)
+	cfg := p.load()
+	in, route, ch, archive := cfg.Ingest, cfg.Ingest.Routes[0], cfg.ClickHouse, cfg.Pipelines[0]
+	same(t, "7.17.0 64 2 logs-* ELASTICSEARCH,CLICKHOUSE true map[geo.at:geo_point]", in.Version, in.MaxRequestMB, len(in.Routes), route.Index, route.Targets, route.CommonTable, route.SchemaOverrides)
+	same(t, "https://clickhouse:8443 logs u s/clickhouse 1 true 50", ch.URL.Text, ch.Database, ch.Username, string(ch.Password),
+		len(ch.TLS.Config().Certificates), ch.TLS.Config().RootCAs != nil, ch.MaxColumns)
+	same(t, "CLICKHOUSE runs map[lanes:integer[]]", archive.Sink, archive.IndexName, archive.SchemaOverrides)
+	rig.WantJSON(t, objects["Service/indexer"].Get("spec.ports.1").Raw, `{"name":"ingest","port":9300,"targetPort":"ingest"}`)
+	rig.WantJSON(t, p.spec.Get("containers.0.ports.1").Raw, fmt.Sprintf(`{"name":"ingest","containerPort":%d}`, cfg.IngestServer().Port))
+	same(t, "false", podOf(t, render(t, "--set", "ingest=null,clickhouse=null")).load().Ingest.Enabled())
+}
+
 func TestAChangedRuleReplacesThePods(t *testing.T) {
 	t.Parallel()
 	const path = "spec.template.metadata.annotations"
@@ -174,7 +189,8 @@ func TestWrongValuesAreRefusedByName(t *testing.T) {
 		"kafka.sasl.username=u":                    "kafka.sasl.mechanism",
 		"kafka.tls.ca.name=s,kafka.tls.ca.key=k":   "kafka.tls.enabled",
 		"extraEnv[0].name=MAESTRO_SERVER_PORT":     "service.port",
-		"pipelines[0].name=p,pipelines[0].topic=t": "either an index or a kafkaSink",
+		"pipelines[0].name=p,pipelines[0].topic=t": "one of index, kafkaSink and clickhouseSink",
+		"ingest.enabled=true,apiToken=null":        "ingest.anonymous",
 		"pipelines[0].name=p,pipelines[0].topic=t,pipelines[0].index=i,pipelines[0].connection=lab": "lab",
 		"ingress.enabled=true": "ingress.host",
 	} {

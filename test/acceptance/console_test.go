@@ -138,3 +138,27 @@ func TestAPipelineIsWatchedAndPausedInTheConsole(t *testing.T) {
 	p.click(runs + `[data-action="resume"]`)
 	p.await(runs, "running", "indexed 2")
 }
+
+func TestTheConsoleShowsTheGatewayAndTheSchemas(t *testing.T) {
+	r := rig.New(t)
+	r.WithoutRepositories()
+	r.OpenGateway()
+	columns := fmt.Sprintf(`{"table":"logs","name":%q,"type":"Nullable(Int64)","comment":"indexer:1:inference:long"}`+"\n"+
+		`{"table":"logs","name":"geo.at.lat","type":"Nullable(Float64)","comment":"indexer:1:override:geo_point"}`, markup)
+	clickhouse := rig.NewGate(t, rig.Reply(http.StatusOK, columns))
+	r.Set("CLICKHOUSE_URL", clickhouse.URL)
+	r.AddRoute("logs-*", "clickhouse", "COMMON_TABLE=true")
+	s := r.Ship()
+	s.Index("hosts", "[201,400]", `{}`, `[]`)
+	p := open(t, s.Process.URL)
+	p.submit("#token", s.Token)
+	p.await(`[data-key="targets"]`, "elasticsearch 1 request", "1 written", "clickhouse 0 requests")
+	p.await(`[data-key="routes"]`, "logs-* → clickhouse (the common table)", "* → elasticsearch")
+	p.await(`[data-key="indices"]`, "hosts → elasticsearch", "1 written, 1 failed")
+	p.click(`[data-key="logs"] summary`)
+	p.await(`[data-key="logs"]`, markup+" Nullable(Int64) long inference", "geo.at.lat Nullable(Float64) geo_point override")
+	p.look("ingest")
+
+	clickhouse.Set(rig.Drop)
+	p.await("#summary", "clickhouse down")
+}

@@ -39,6 +39,9 @@ func post(ctx context.Context, address string, body []byte) error {
 		return err
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusTooManyRequests {
+		return post(ctx, address, body) // The gateway has already made it wait.
+	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return fmt.Errorf("POST %s: %s", address, response.Status)
 	}
@@ -57,27 +60,33 @@ func readyMade(b *testing.B, r *rig.Rig, docs []indexing.Document) time.Duration
 }
 
 func inBulks(b *testing.B, r *rig.Rig, docs []indexing.Document, size, connections int, refresh bool) time.Duration {
-	var bodies [][]byte
+	const index = "baseline"
+	r.CreateIndex(index, "")
+	took := postAll(b, fmt.Sprintf("%s%s/_bulk?filter_path=errors&refresh=%t", r.URL, r.Path(index), refresh), bodiesOf(docs, size, appendPut), connections)
+	discard(b, r, index, len(docs))
+	return took
+}
+
+func bodiesOf(docs []indexing.Document, size int, add func(body []byte, id string, doc []byte) []byte) (bodies [][]byte) {
 	for part := range slices.Chunk(docs, size) {
 		var body []byte
 		for _, doc := range part {
-			body = appendPut(body, doc.ID, doc.Body)
+			body = add(body, doc.ID, doc.Body)
 		}
 		bodies = append(bodies, body)
 	}
-	const index = "baseline"
-	r.CreateIndex(index, "")
+	return bodies
+}
+
+func postAll(b *testing.B, address string, bodies [][]byte, connections int) time.Duration {
 	var senders errgroup.Group
 	senders.SetLimit(connections)
-	address := fmt.Sprintf("%s%s/_bulk?filter_path=errors&refresh=%t", r.URL, r.Path(index), refresh)
 	began := time.Now()
 	for _, body := range bodies {
 		senders.Go(func() error { return post(b.Context(), address, body) })
 	}
 	rig.Must(b, senders.Wait())
-	took := time.Since(began)
-	discard(b, r, index, len(docs))
-	return took
+	return time.Since(began)
 }
 
 // oneByOne returns the rate of writing as Maestro does: a bulk with a refresh for each message.
@@ -117,6 +126,8 @@ func bareLoop(ctx context.Context, broker, topic, sink string) error {
 
 // A yes is an engine that accepts everything and keeps nothing.
 type yes struct {
+	// pause is how long it takes over a bulk.
+	pause     time.Duration
 	documents atomic.Int64
 	// first and last are when the first bulk of documents came, and when the latest was answered.
 	first, last atomic.Int64
@@ -130,6 +141,7 @@ func (y *yes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rig.Reply(http.StatusOK, `{"docs":[{}]}`)(w, r)
 		return
 	}
+	time.Sleep(y.pause)
 	const item = `{"index":{"status":201}}`
 	count := int(lines) / 2
 	rig.Reply(http.StatusOK, `{"items":[`+strings.Repeat(item+",", count-1)+item+"]}")(w, r)

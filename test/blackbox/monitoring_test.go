@@ -91,6 +91,7 @@ func TestAnOutageShowsAndLeavesTheRestReadable(t *testing.T) {
 	r := rig.New(t)
 	r.Lyric.Put(donor("A"))
 	r.AddPipeline("p", 1)
+	r.OpenGateway()
 	p := r.Start()
 	p.Verify("clinical")
 	r.EngineGate.Set(rig.Drop)

@@ -41,7 +41,7 @@ func mixed(t *testing.T) (r *rig.Rig, s *rig.Shipper, check func()) {
 
 func TestTheGoClientsBulkIndexer(t *testing.T) {
 	r, s, check := mixed(t)
-	client, err := elasticsearch.NewClient(elasticsearch.Config{Addresses: []string{s.URL}, APIKey: s.Token, CompressRequestBody: true}) //nolint:staticcheck // It is what most users have.
+	client, err := elasticsearch.NewClient(elasticsearch.Config{Addresses: []string{s.URL}, APIKey: s.Token, CompressRequestBody: true})
 	rig.Must(t, err)
 	indexer, err := esutil.NewBulkIndexer(esutil.BulkIndexerConfig{Client: client, NumWorkers: 3, FlushBytes: 4000})
 	rig.Must(t, err)

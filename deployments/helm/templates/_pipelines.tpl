@@ -25,6 +25,7 @@
 {{- $registry := $p.schemaRegistry | default dict -}}
 {{- $metadata := $p.metadata | default dict -}}
 {{- $sink := $p.kafkaSink | default dict -}}
+{{- $table := $p.clickhouseSink | default dict -}}
 {{- $names := list "" -}}
 {{- range $v.connections }}{{ $names = append $names .name }}{{ end -}}
 {{- range list $p.connection $sink.connection -}}
@@ -32,8 +33,8 @@
     {{- fail (printf "pipeline %s: no entry of connections has the name %q" $p.name .) -}}
   {{- end -}}
 {{- end -}}
-{{- if eq (empty $p.index) (empty $sink) -}}
-  {{- fail (printf "pipeline %s: give it either an index or a kafkaSink" $p.name) -}}
+{{- if ne (len (compact (list $p.index $sink $table))) 1 -}}
+  {{- fail (printf "pipeline %s: give it one of index, kafkaSink and clickhouseSink" $p.name) -}}
 {{- end -}}
 {{- range $name, $value := dict
   "NAME" $p.name
@@ -59,17 +60,18 @@
   "METADATA_KEY_PATTERN" $metadata.keyPattern
   "METADATA_HEADER_PREFIX" $metadata.headerPrefix
   "METADATA_HEADER_ENCODING" $metadata.headerEncoding
-  "INDEX_NAME" $p.index
+  "INDEX_NAME" (or $p.index $table.table)
   "INDEX_MAPPING_FILE" (include "indexer.mapping" (list $v (print "pipeline " $p.name) $p.mapping))
   "ID" $p.id
   "OPERATION" $p.operation
   "IGNORE_MAPPING_ERRORS" $p.ignoreMappingErrors
-  "SINK" (ternary "" "kafka" (empty $sink))
+  "SINK" (or (and $sink "kafka") (and $table "clickhouse"))
+  "SCHEMA_OVERRIDES" (and $table.schemaOverrides (toJson $table.schemaOverrides))
   "SINK_TOPIC" $sink.topic
   "SINK_CONNECTION" $sink.connection
   "SINK_KEY" $sink.key
   "SINK_VALUE" $sink.value
-  "SINK_PRODUCER_PROPERTIES" (ternary "" (toJson $sink.producerProperties) (empty $sink.producerProperties))
+  "SINK_PRODUCER_PROPERTIES" (and $sink.producerProperties (toJson $sink.producerProperties))
 -}}
   {{- $_ := set (first $) (print (index $ 1) "_" $name) $value -}}
 {{- end -}}

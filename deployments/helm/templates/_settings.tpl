@@ -33,6 +33,7 @@ Secret, which is mounted and given to the service as a file.
 {{- range $n, $p := $v.pipelines -}}
   {{- template "indexer.pipeline" (list $all (printf "PIPELINES_%d" $n) $p $v) -}}
 {{- end -}}
+{{- template "indexer.ingest" (list $all $v) -}}
 {{- range $rule, $ids := $v.exclusionRules -}}
   {{- $_ := set $all (print "EXCLUSIONRULES_BYID_" (upper $rule)) $ids -}}
 {{- end -}}

@@ -47,6 +47,9 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           ports:
             - {name: http, containerPort: 11235}
+            {{- if (.Values.ingest).enabled }}
+            - {name: ingest, containerPort: 9200}
+            {{- end }}
           envFrom:
             - configMapRef: {name: {{ $name }}}
             {{- with .Values.extraEnvFrom }}{{ toYaml . | nindent 12 }}{{ end }}

@@ -8,3 +8,6 @@ spec:
   selector: {{- include "indexer.selector" . | nindent 4 }}
   ports:
     - {name: http, port: {{ int .Values.service.port }}, targetPort: http}
+    {{- if (.Values.ingest).enabled }}
+    - {name: ingest, port: {{ int .Values.ingest.port | default 9200 }}, targetPort: ingest}
+    {{- end }}
