@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 
@@ -18,32 +19,34 @@ type batch struct {
 	// used are the columns that some row has a value for, and positions their places in that list.
 	used      []*column
 	positions map[*column]int
-	// data holds the values of all rows. cells says what each is, and ends where each row's cells end.
+	// data holds the cells of all rows, and ends where each row's end.
 	data  []byte
-	cells []cell
+	cells int
 	ends  []int
 }
 
-type cell struct{ position, from, to int }
+// A cell is a head, with its column's position and its value's length, and then that value.
+const cellHead = 4 + 4
 
 func (s *Sink) encode(table *schema, index string, changes []indexing.Change, frozen map[string]bool) *batch {
 	limit := int(s.client.cfg.MaxColumns)
 	b := &batch{
 		draft:  draft{schema: table, maxColumns: limit, changed: map[string]*column{}, frozen: frozen},
 		faults: make([]error, len(changes)), positions: map[*column]int{},
-		flattener: flattener{maxFields: 10 * limit, declared: func(name string) declaration { return s.declared(table, name) }},
+		flattener: flattener{maxFields: 10 * limit, columns: table.columns, declared: func(name string) declaration { return s.declared(table, name) }},
 	}
 	size := 0
 	for _, change := range changes {
 		size += len(change.ID) + len(change.Body)
 	}
-	b.data = make([]byte, 0, size/2)
+	b.data, b.ends = make([]byte, 0, size), make([]int, 0, len(changes))
+	own := s.ownColumns()
 	for i, change := range changes {
-		cells, data := len(b.cells), len(b.data)
-		if b.faults[i] = b.add(change, s.ownColumns(), index); b.faults[i] != nil {
-			b.cells, b.data = b.cells[:cells], b.data[:data]
+		length, cells := len(b.data), b.cells
+		if b.faults[i] = b.add(change, own, index); b.faults[i] != nil {
+			b.data, b.cells = b.data[:length], cells
 		} else {
-			b.ends = append(b.ends, len(b.cells))
+			b.ends = append(b.ends, len(b.data))
 		}
 	}
 	return b
@@ -74,7 +77,7 @@ func (b *batch) add(change indexing.Change, own []*column, index string) error {
 		}
 	}
 	for _, f := range fields {
-		present := b.column(f.name)
+		present := cmp.Or(b.changed[f.name], f.stored)
 		if present != nil && present.origin != BuiltIn && b.put(present, f) == nil {
 			continue
 		}
@@ -97,15 +100,20 @@ func (b *batch) add(change indexing.Change, own []*column, index string) error {
 }
 
 func (b *batch) put(c *column, f *field) error {
-	data, err := c.appendValues(b.data, f)
+	head := len(b.data)
+	data, err := c.appendValues(append(b.data, make([]byte, cellHead)...), f)
 	if err != nil {
 		return err
 	}
-	position, known := b.positions[c]
-	if !known {
-		position, b.positions[c], b.used = len(b.used), len(b.used), append(b.used, c)
+	if f.last != c {
+		if _, known := b.positions[c]; !known {
+			b.positions[c], b.used = len(b.used), append(b.used, c)
+		}
+		f.last, f.position = c, b.positions[c]
 	}
-	b.cells, b.data = append(b.cells, cell{position, len(b.data), len(data)}), data
+	binary.LittleEndian.PutUint32(data[head:], uint32(f.position))                //nolint:gosec // Columns are limited.
+	binary.LittleEndian.PutUint32(data[head+4:], uint32(len(data)-head-cellHead)) //nolint:gosec // So are documents.
+	b.data, b.cells = data, b.cells+1
 	return nil
 }
 
@@ -124,7 +132,7 @@ func (b *batch) rows() (_ io.Reader, size int) {
 		}
 	}
 	r.pending = append(append(binary.AppendUvarint(nil, uint64(len(r.row))), names...), types...)
-	return r, len(r.pending) + len(b.ends)*len(r.row) + len(b.data)
+	return r, len(r.pending) + len(b.ends)*len(r.row) + len(b.data) - b.cells*cellHead
 }
 
 type rowReader struct {
@@ -132,7 +140,7 @@ type rowReader struct {
 	// places has the place in a row of each column that was used.
 	places          []int
 	row             [][]byte
-	next, cell      int
+	next, at        int
 	pending, buffer []byte
 }
 
@@ -153,9 +161,10 @@ func (r *rowReader) Read(p []byte) (int, error) {
 func (r *rowReader) appendRow() {
 	const given, useDefault = 0, 1
 	clear(r.row)
-	for ; r.cell < r.ends[r.next]; r.cell++ {
-		c := r.cells[r.cell]
-		r.row[r.places[c.position]] = r.data[c.from:c.to]
+	for r.at < r.ends[r.next] {
+		cell := r.data[r.at:]
+		position, end := binary.LittleEndian.Uint32(cell), cellHead+int(binary.LittleEndian.Uint32(cell[4:]))
+		r.row[r.places[position]], r.at = cell[cellHead:end], r.at+end
 	}
 	for _, value := range r.row {
 		if value == nil {

@@ -59,10 +59,12 @@ func (c *column) appendValue(row []byte, value gjson.Result) ([]byte, error) {
 		}
 		return appendString(row, text), nil
 	case "Bool":
-		if text != "true" && text != "false" {
-			return row, errMisfit
+		switch text {
+		case "false":
+			return append(row, 0), nil
+		case "true":
+			return append(row, 1), nil
 		}
-		return append(row, map[bool]byte{true: 1}[text == "true"]), nil
 	case floatType:
 		n, err := exactFloat(text)
 		return binary.LittleEndian.AppendUint64(row, math.Float64bits(n)), err
@@ -132,12 +134,16 @@ func exactFloat(text string) (float64, error) {
 	return n, nil
 }
 
-var timeLayouts = []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"}
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"}
 
 // parseTime reads ISO 8601. A time without a zone is in UTC, as in the engines.
 func parseTime(text string) (time.Time, bool) {
 	if len(text) < len(time.DateOnly) || len(text) > len(time.RFC3339Nano) || text[4] != '-' || text[7] != '-' {
 		return time.Time{}, false
+	}
+	if len(text) == len(time.DateOnly) {
+		at, err := time.Parse(time.DateOnly, text)
+		return at, err == nil
 	}
 	text = strings.Replace(text, " ", "T", 1)
 	// Go would drop a tenth digit of the second.

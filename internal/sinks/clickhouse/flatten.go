@@ -31,6 +31,9 @@ type field struct {
 	name string
 	declaration
 	children map[string]*field
+	// stored is its column in the table, last the one that it was last put into, and position the batch's number for that.
+	stored, last *column
+	position     int
 
 	values  []placed
 	inArray bool
@@ -46,6 +49,7 @@ type placed struct {
 // A flattener reads one document after another. It remembers their paths, so that most keys cost one look-up.
 type flattener struct {
 	declared  func(name string) declaration
+	columns   map[string]*column
 	maxFields int
 
 	root   *field
@@ -99,7 +103,7 @@ func (w *flattener) child(parent *field, key string) (*field, error) {
 	}
 	// A dotted key and a nested one are the same field.
 	if w.fields[name] == nil {
-		w.fields[name] = &field{name: strings.Clone(name), declaration: w.declared(name)}
+		w.fields[name] = &field{name: strings.Clone(name), declaration: w.declared(name), stored: w.columns[name]}
 	}
 	if parent.children == nil {
 		parent.children = map[string]*field{}
