@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -24,7 +23,7 @@ func TestARouteAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestWhatIsWrongWithTheGateway(t *testing.T) {
-	for changes, want := range map[string]string{
+	wantProblems(t, gated, map[string]string{
 		"SERVER_API_TOKEN":            "INGEST_PORT MAESTRO_INGEST_ANONYMOUS=true",
 		"INGEST_PORT=11235":           "INGEST_PORT needs its own",
 		"INGEST_PORT=70000":           "INGEST_PORT must be a port",
@@ -38,13 +37,7 @@ func TestWhatIsWrongWithTheGateway(t *testing.T) {
 		`R_SCHEMA_OVERRIDES={"a":{}}`: "INGEST_ROUTES_0_SCHEMA_OVERRIDES no type",
 		"R_SCHEMA_OVERRIDES=a=ip":     "INGEST_ROUTES_0_SCHEMA_OVERRIDES JSON object",
 		kafka + "PIPELINES_0_NAME=p;PIPELINES_0_TOPIC=t;PIPELINES_0_INDEX_NAME=i;PIPELINES_0_SINK=clickhouse;PIPELINES_0_OPERATION=upsert": "PIPELINES_0_OPERATION append-only",
-	} {
-		t.Run(changes, func(t *testing.T) {
-			_, _, err := config.Load(gated(changes))
-			problems, _ := errors.AsType[config.Problems](err)
-			wantNotes(t, problems, want)
-		})
-	}
+	})
 }
 
 func TestARouteWithoutEffectIsNamed(t *testing.T) {

@@ -13,6 +13,17 @@ func piped(changes string) config.Variables {
 	return with(strings.ReplaceAll(";"+kafka+"P_NAME=p;P_TOPIC=in;P_INDEX_NAME=out;"+changes, ";P_", ";PIPELINES_0_"))
 }
 
+// wantProblems checks that each change of a configuration has just its one problem.
+func wantProblems(t *testing.T, base func(changes string) config.Variables, cases map[string]string) {
+	for changes, want := range cases {
+		t.Run(changes, func(t *testing.T) {
+			_, _, err := config.Load(base(changes))
+			problems, _ := errors.AsType[config.Problems](err)
+			wantNotes(t, problems, want)
+		})
+	}
+}
+
 func TestAPipelinesDefaults(t *testing.T) {
 	cfg, warnings := load(t, piped("P_ID= Field : a.B ;P_PARTITION_OFFSETS=0:120 , 1 : 95,"))
 	wantNotes(t, warnings)
@@ -23,7 +34,7 @@ func TestAPipelinesDefaults(t *testing.T) {
 
 func TestWhatIsWrongWithAPipeline(t *testing.T) {
 	const second, lab = "PIPELINES_1_NAME=q;PIPELINES_1_TOPIC=in;PIPELINES_1_INDEX_NAME=out;", "CONNECTIONS_0_NAME=lab;CONNECTIONS_0_BROKERS=l:1;"
-	for changes, want := range map[string]string{
+	wantProblems(t, piped, map[string]string{
 		"P_NAME=song":                              "PIPELINES_0_NAME repeats",
 		"P_NAME=a/b":                               "PIPELINES_0_NAME letters",
 		"P_TOPIC":                                  "PIPELINES_0_TOPIC required",
@@ -55,13 +66,7 @@ func TestWhatIsWrongWithAPipeline(t *testing.T) {
 		"P_TRANSFORM_FILE=remap.vrl":          "PIPELINES_0_TRANSFORM_FILE VRL, which is not supported",
 		"P_SINK=Kinesis":                      "PIPELINES_0_SINK Kinesis, which is not supported",
 		lab + "CONNECTIONS_0_TYPE=kinesis":    "CONNECTIONS_0_TYPE Kinesis, which is not supported",
-	} {
-		t.Run(changes, func(t *testing.T) {
-			_, _, err := config.Load(piped(changes))
-			problems, _ := errors.AsType[config.Problems](err)
-			wantNotes(t, problems, want)
-		})
-	}
+	})
 }
 
 func TestAPipelineSettingWithoutEffectIsNamed(t *testing.T) {
