@@ -99,7 +99,7 @@ func (a *action) set(name string, value gjson.Result) {
 	}
 }
 
-// validate fails alone what would make the engine refuse the whole bulk.
+// validate fails what no target is to get.
 func (a *action) validate() {
 	switch {
 	case a.failure != nil:
@@ -112,6 +112,8 @@ func (a *action) validate() {
 	case a.verb == "update":
 		if _, err := rawjson.Check(a.source); err != nil {
 			a.failure = fail(http.StatusBadRequest, "x_content_parse_exception", "the update %v", err)
+		} else if rawjson.Parse(a.source).Get("script").Exists() {
+			a.failure = illegal("scripted updates are not supported by this gateway, as a script's error can show the stored document")
 		}
 	}
 }

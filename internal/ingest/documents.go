@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,14 +25,29 @@ const (
 // itemFields are all that a reply's item may have.
 var itemFields = []string{"status", "error", "_index", "_id", "_version", "result", "forced_refresh", "_shards", "_seq_no", "_primary_term"}
 
+// writeParameters are passed on, if their values are such. A wrong one would look like the fault of each action.
+var writeParameters = map[string]*regexp.Regexp{
+	"refresh":                regexp.MustCompile(`^(|true|false|wait_for)$`),
+	"timeout":                regexp.MustCompile(`^\d+(nanos|micros|ms|s|m|h|d)$`),
+	"wait_for_active_shards": regexp.MustCompile(`^(all|\d+)$`),
+	"require_alias":          regexp.MustCompile(`^(|true|false)$`),
+	"require_data_stream":    regexp.MustCompile(`^(|true|false)$`),
+}
+
 // writeQuery returns the parameters that the engine is to get.
 func writeQuery(c *gin.Context) (url.Values, *failure) {
 	if pipeline := c.Query("pipeline"); pipeline != "" && pipeline != "_none" {
 		return nil, errPipeline
 	}
 	query := url.Values{}
-	for _, name := range []string{"refresh", "routing", "timeout", "wait_for_active_shards", "require_alias", "require_data_stream"} {
-		if value, given := c.GetQuery(name); given {
+	if routing, given := c.GetQuery("routing"); given {
+		query.Set("routing", routing)
+	}
+	for name, valid := range writeParameters {
+		value, given := c.GetQuery(name)
+		if value = strings.ToLower(value); given && !valid.MatchString(value) {
+			return nil, illegal("parameter [%s] cannot be [%.100s]", name, value)
+		} else if given {
 			query.Set(name, value)
 		}
 	}
@@ -150,8 +166,11 @@ func (g *Gateway) document(verb string) handler {
 			return f
 		}
 		a := action{verb: verb, index: pathParam(c, "index"), id: pathParam(c, "id")}
-		if verb == "index" && c.Query("op_type") == "create" {
-			a.verb = "create"
+		switch operation := strings.ToLower(c.Query("op_type")); {
+		case verb == "index" && operation == "create":
+			a.verb = operation
+		case operation != "" && operation != verb:
+			return illegal("op_type must be create or index, and not [%.100s]", operation)
 		}
 		for _, name := range []string{"version", "version_type", "if_seq_no", "if_primary_term"} {
 			if value, given := c.GetQuery(name); given {

@@ -1,7 +1,7 @@
 // Package ingest accepts what shippers send to Elasticsearch, and writes it to the engine, to ClickHouse or to both.
 //
 // It is no proxy. Every request to the engine is built here from the parts that ingest needs, and nothing
-// can be read through it. It keeps no queue and does not retry: a shipper is told what is stored, and sends the rest again.
+// can be searched or fetched through it. It keeps no queue and does not retry: a shipper is told what is stored, and sends the rest again.
 package ingest
 
 import (
@@ -74,8 +74,8 @@ func New(cfg config.Config, engine Engine, client *clickhouse.Client, log *slog.
 	return g, nil
 }
 
-// routeOf returns where an index goes, or why it may not be written.
-func (g *Gateway) routeOf(ctx context.Context, index string) (*route, *failure) {
+// routeOf returns where an index goes, or why its name may not be written. What goes to the engine is yet to pass the guard's aliases.
+func (g *Gateway) routeOf(index string) (*route, *failure) {
 	if f := g.guard.checkName(index); f != nil {
 		return nil, f
 	}
@@ -85,10 +85,16 @@ func (g *Gateway) routeOf(ctx context.Context, index string) (*route, *failure) 
 			return nil, invalidName(index, err)
 		}
 	}
-	if r.toEngine {
-		return r, g.guard.checkAliases(ctx, index)
-	}
 	return r, nil
+}
+
+// checkAliases is the guard's, for one name.
+func (g *Gateway) checkAliases(ctx context.Context, index string) *failure {
+	known, err := g.guard.aliases(ctx)
+	if err != nil {
+		return g.unavailable(engineTarget, err)
+	}
+	return known.check(index)
 }
 
 // A handler answers, or returns its failure.

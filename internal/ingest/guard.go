@@ -25,7 +25,7 @@ type guard struct {
 	asking   singleflight.Group
 
 	mu     sync.Mutex
-	names  []string
+	names  aliases
 	readAt time.Time
 }
 
@@ -54,26 +54,29 @@ func (g *guard) checkName(index string) *failure {
 	return nil
 }
 
-// checkAliases refuses the index behind a reserved alias, and every other alias of it.
-func (g *guard) checkAliases(ctx context.Context, index string) *failure {
-	g.mu.Lock()
-	names, fresh := g.names, time.Since(g.readAt) < namesLast
-	g.mu.Unlock()
-	if !fresh {
-		// The engine's own time-out bounds this, and other requests share its answer.
-		answer, err, _ := g.asking.Do("", func() (any, error) { return g.read(context.WithoutCancel(ctx)) })
-		if err != nil {
-			return fail(http.StatusServiceUnavailable, "unavailable_shards_exception", "%s is unavailable: %v", engineTarget, err)
-		}
-		names = answer.([]string)
-	}
-	if slices.Contains(names, index) {
+// aliases are the indices behind the reserved names, and every other name of those.
+type aliases []string
+
+func (a aliases) check(index string) *failure {
+	if slices.Contains(a, index) {
 		return forbidden(index, kept)
 	}
 	return nil
 }
 
-func (g *guard) read(ctx context.Context) (all []string, _ error) {
+func (g *guard) aliases(ctx context.Context) (aliases, error) {
+	g.mu.Lock()
+	names, fresh := g.names, time.Since(g.readAt) < namesLast
+	g.mu.Unlock()
+	if fresh {
+		return names, nil
+	}
+	// The engine's own time-out bounds this, and other requests share its answer.
+	answer, err, _ := g.asking.Do("", func() (any, error) { return g.read(context.WithoutCancel(ctx)) })
+	return answer.(aliases), err
+}
+
+func (g *guard) read(ctx context.Context) (all aliases, _ error) {
 	for _, name := range g.reserved {
 		names, err := g.engine.Names(ctx, name)
 		if err != nil {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -24,7 +25,10 @@ type indexCall struct {
 
 func (g *Gateway) indexCall(c *gin.Context) (indexCall, *failure) {
 	index := pathParam(c, "index")
-	r, f := g.routeOf(c.Request.Context(), index)
+	r, f := g.routeOf(index)
+	if f == nil && r.toEngine {
+		f = g.checkAliases(c.Request.Context(), index)
+	}
 	return indexCall{g, r, c, index}, f
 }
 
@@ -101,11 +105,16 @@ func (g *Gateway) putMapping(c *gin.Context) *failure {
 	return respond(c, http.StatusOK, acknowledged)
 }
 
+var rulesForNewFields = []string{"dynamic", "dynamic_templates", "date_detection", "numeric_detection"}
+
 // declare gives a mapping to each target, once neither objects to it.
 func (call indexCall) declare(suffix string, body []byte, mapping gjson.Result) (f *failure) {
 	ctx := call.c.Request.Context()
 	if call.table != nil {
 		f = call.failureOf(call.table.CheckMapping(ctx, call.index, mapping))
+		if slices.ContainsFunc(rulesForNewFields, func(name string) bool { return mapping.Get(name).Exists() }) {
+			call.log.Warn("ClickHouse heeds only a mapping's properties, and infers every other field", "index", call.index, "ignored", rulesForNewFields)
+		}
 	}
 	if f == nil && call.toEngine {
 		_, f = call.askEngine(http.MethodPut, suffix, body)
@@ -170,7 +179,7 @@ func (call indexCall) checkDefinition(definition gjson.Result) (f *failure) {
 		case "aliases":
 			value.ForEach(func(alias, _ gjson.Result) bool {
 				if f = call.guard.checkName(alias.Str); f == nil && call.toEngine {
-					f = call.guard.checkAliases(call.c.Request.Context(), alias.Str)
+					f = call.checkAliases(call.c.Request.Context(), alias.Str)
 				}
 				return f == nil
 			})

@@ -14,6 +14,7 @@ import (
 
 	"indexer/internal/indexing"
 	"indexer/internal/rawjson"
+	"indexer/internal/winnow"
 )
 
 // tablesAtOnce bounds the inserts of one request.
@@ -26,7 +27,7 @@ const tablesAtOnce = 4
 func (g *Gateway) write(ctx context.Context, actions []action, query url.Values, fields []string) {
 	g.routeAll(ctx, actions)
 	if both := pending(actions, func(r *route) bool { return r.toEngine && r.table != nil }); len(both) > 0 {
-		failAll(both, g.failureOf(g.clickhouse.Ping(ctx)))
+		g.turnAway(both, clickhouseTarget, g.clickhouse.Ping(ctx))
 		fields = append(fields, "_id")
 	}
 	// A shipper that hangs up must not leave a document in only one target.
@@ -46,7 +47,7 @@ func (g *Gateway) routeAll(ctx context.Context, actions []action) {
 		a := &actions[i]
 		v, known := verdicts[a.index]
 		if !known {
-			v.route, v.failure = g.routeOf(ctx, a.index)
+			v.route, v.failure = g.routeOf(a.index)
 			verdicts[a.index] = v
 		}
 		switch a.route = v.route; {
@@ -56,13 +57,31 @@ func (g *Gateway) routeAll(ctx context.Context, actions []action) {
 			a.failure = illegal("index [%s] goes to a ClickHouse table, which is append-only, so it takes no %s", a.index, a.verb)
 		}
 	}
+	if toEngine := pending(actions, func(r *route) bool { return r.toEngine }); len(toEngine) > 0 {
+		known, err := g.guard.aliases(ctx)
+		for _, a := range toEngine {
+			if a.failure = known.check(a.index); a.failure != nil {
+				a.route = nil
+			}
+		}
+		g.turnAway(toEngine, engineTarget, err)
+	}
 }
 
-// pending returns the actions of some routes that have not failed. A conflict is no failure here: it may be that of a
-// retry whose first attempt reached only the engine, and shippers do not send it again.
+// turnAway fails some actions if their target is known to be down.
+func (g *Gateway) turnAway(actions []*action, t target, outage error) {
+	if outage != nil {
+		failAll(actions, g.unavailable(t, outage))
+		g.meter.wrote(t, actions)
+	}
+}
+
+// pending returns the actions of some routes that have not failed. The conflict of a create is no failure here: it
+// may be that of a retry whose first attempt reached only the engine, and shippers do not send it again.
 func pending(actions []action, of func(*route) bool) (chosen []*action) {
 	for i := range actions {
-		if a := &actions[i]; a.failure == nil && (a.status < http.StatusMultipleChoices || a.status == http.StatusConflict) && of(a.route) {
+		a := &actions[i]
+		if a.failure == nil && (a.status < http.StatusMultipleChoices || a.status == http.StatusConflict && a.verb == "create") && of(a.route) {
 			chosen = append(chosen, a)
 		}
 	}
@@ -76,11 +95,28 @@ func failAll(actions []*action, f *failure) {
 }
 
 // writeEngine asks for some fields of each item. They never include get, with which an update would read its document.
+//
+// The engine refuses a whole bulk for one action that it cannot parse. Shippers drop an item that has a 400, so only that action may get it.
 func (g *Gateway) writeEngine(ctx context.Context, actions []*action, query url.Values, fields []string) {
-	if len(actions) == 0 {
-		return
-	}
-	defer g.meter.wrote(engineTarget, actions)
+	query.Set("filter_path", "error,items.*."+strings.Join(fields, ",items.*."))
+	reached := winnow.Through(len(actions), func(from, to int) int {
+		f := g.sendBulk(ctx, actions[from:to], query)
+		switch {
+		case f == nil:
+		case f.Status != http.StatusBadRequest && f.Status != http.StatusRequestEntityTooLarge:
+			to = len(actions)
+		case to-from > 1:
+			return 0
+		}
+		failAll(actions[from:to], f)
+		g.meter.wrote(engineTarget, actions[from:to])
+		return to - from
+	})
+	failAll(actions[reached:], errOverloaded)
+}
+
+// sendBulk gives each action the engine's answer, or returns what stands for them all.
+func (g *Gateway) sendBulk(ctx context.Context, actions []*action, query url.Values) *failure {
 	size := 0
 	for _, a := range actions {
 		size += 40 + len(a.index) + len(a.id) + len(a.options) + len(a.source)
@@ -89,10 +125,14 @@ func (g *Gateway) writeEngine(ctx context.Context, actions []*action, query url.
 	for _, a := range actions {
 		bulk = a.appendTo(bulk)
 	}
-	query.Set("filter_path", "error,items.*."+strings.Join(fields, ",items.*."))
 	status, answer, f := g.forward(ctx, http.MethodPost, "/_bulk", query, bulk)
-	if f == nil && status != http.StatusOK {
-		f = failureIn(status, answer)
+	switch {
+	case f != nil:
+		return f
+	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusTooManyRequests:
+		return failureIn(status, answer)
+	case status != http.StatusOK:
+		return g.unavailable(engineTarget, fmt.Errorf("it answered %d %s", status, failureIn(status, answer).Type))
 	}
 	n := 0
 	rawjson.Parse(answer).Get("items").ForEach(func(_, item gjson.Result) bool {
@@ -106,10 +146,10 @@ func (g *Gateway) writeEngine(ctx context.Context, actions []*action, query url.
 		n++
 		return true
 	})
-	if f == nil && n != len(actions) {
-		f = g.unavailable(engineTarget, fmt.Errorf("it answered for %d of %d documents", n, len(actions)))
+	if n != len(actions) {
+		return g.unavailable(engineTarget, fmt.Errorf("it answered for %d of %d documents", n, len(actions)))
 	}
-	failAll(actions, f)
+	return nil
 }
 
 func (g *Gateway) writeTables(ctx context.Context, actions []*action) {

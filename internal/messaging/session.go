@@ -111,6 +111,7 @@ func (s *session) watch(ctx context.Context) {
 		case <-check.C:
 			shapes, err := abandonable(ctx, func() (map[string]shape, error) { return shapesOf(s.admin, s.topics.consumed) })
 			if err == nil && !maps.Equal(shapes, s.shapes) {
+				s.Log.Info("a topic has come, gone, grown or been made anew; joining the group again", "group", s.Kafka.GroupID)
 				s.end()
 			}
 		}

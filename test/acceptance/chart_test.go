@@ -192,6 +192,7 @@ func TestWrongValuesAreRefusedByName(t *testing.T) {
 		"pipelines[0].name=p,pipelines[0].topic=t": "one of index, kafkaSink and clickhouseSink",
 		"ingest.enabled=true,apiToken=null":        "ingest.anonymous",
 		"pipelines[0].name=p,pipelines[0].topic=t,pipelines[0].index=i,pipelines[0].connection=lab": "lab",
+		"pipelines[0].name=p,pipelines[0].topic=t,pipelines[0].clickhouseSink.table=t":              "clickhouse.url",
 		"ingress.enabled=true": "ingress.host",
 	} {
 		out, err := try(t, "helm", "template", "deployments/helm", "-f", "deployments/helm/examples/song-and-lyric.yaml", "--set", change)

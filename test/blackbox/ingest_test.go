@@ -3,6 +3,8 @@ package blackbox
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -105,7 +107,9 @@ func TestASingleDocumentAndAnIndexWithItsMapping(t *testing.T) {
 
 	rig.WantJSON(t, s.Send(http.StatusCreated, "PUT", "/~a/_doc/x%2Fy+%25", "{\r\n \"n\": 1\r\n}").Get("[_id,_index,status]").Raw, `["x/y+%","~a"]`)
 	s.Send(http.StatusOK, "POST", "/~a/_doc/x%2Fy+%25", `{"n":2}`)
-	s.Send(http.StatusConflict, "PUT", "/~a/_doc/x%2Fy+%25?op_type=create", `{"n":3}`)
+	s.Send(http.StatusConflict, "PUT", "/~a/_doc/x%2Fy+%25?op_type=CREATE", `{"n":3}`)
+	s.Send(http.StatusBadRequest, "PUT", "/~a/_doc/x%2Fy+%25?op_type=make", `{"n":3}`)
+	s.Send(http.StatusBadRequest, "POST", "/~a/_bulk?refresh=soon", ndjson(`{"index":{}}`, `{"n":3}`))
 	s.Send(http.StatusBadRequest, "POST", "/~a/_doc", `{"n":"text"}`)
 	s.Send(http.StatusBadRequest, "POST", "/~a/_doc", ``)
 	s.Send(http.StatusOK, "DELETE", "/~a/_doc/"+s.Send(http.StatusCreated, "POST", "/~a/_doc", `{"n":4}`).Get("_id").Str, "")
@@ -127,7 +131,7 @@ func TestNoSuccessIsReportedWhileATargetIsDown(t *testing.T) {
 	s.Want(http.StatusServiceUnavailable, "GET", "/schemas")
 
 	for status, fault := range map[int][]rig.Fault{
-		http.StatusServiceUnavailable:    {rig.Drop, rig.Answer(http.StatusUnauthorized, ""), rig.Answer(http.StatusOK, `{"items":[]}`), rig.Answer(http.StatusOK, `{"items":[{}]}`)},
+		http.StatusServiceUnavailable:    {rig.Drop, rig.Answer(http.StatusUnauthorized, ""), rig.Answer(http.StatusForbidden, ""), rig.Answer(http.StatusOK, `{"items":[]}`), rig.Answer(http.StatusOK, `{"items":[{}]}`)},
 		http.StatusTooManyRequests:       {rig.Answer(http.StatusTooManyRequests, "")},
 		http.StatusRequestEntityTooLarge: {rig.Answer(http.StatusRequestEntityTooLarge, "")},
 	} {
@@ -138,6 +142,30 @@ func TestNoSuccessIsReportedWhileATargetIsDown(t *testing.T) {
 		}
 	}
 	r.WantIDs("a", "1")
+}
+
+func TestAnEngineThatIsDownIsCountedAndLogged(t *testing.T) {
+	r := shipping(t)
+	s := r.Ship()
+	r.EngineGate.Set(rig.Drop)
+	s.Send(http.StatusServiceUnavailable, "POST", "/_bulk", ndjson(`{"index":{"_index":"~a"}}`, `{}`, `{"index":{"_index":"~b"}}`, `{}`))
+	s.AwaitMetrics(`ingest_documents_total{outcome="failed",target="elasticsearch"} 2`)
+	s.AwaitLog("the gateway cannot use a target")
+}
+
+func TestAStalledUploadGivesItsRoomBack(t *testing.T) {
+	r := shipping(t)
+	r.Set("INGEST_MAX_REQUEST_MB", "1")
+	s := r.Ship()
+	stalled, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
+	rig.Must(t, err)
+	defer stalled.Close()
+	_, err = fmt.Fprintf(stalled, "POST /_bulk HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\nContent-Length: 1048576\r\n\r\n{", s.Token)
+	rig.Must(t, err)
+	reply, err := io.ReadAll(stalled)
+	rig.Must(t, err)
+	wantText(t, string(reply), "408 Request Timeout", "has paused for 5s")
+	s.Index("a", "[201]", `{}`)
 }
 
 func TestRequestsPastTheBudgetGetA429(t *testing.T) {

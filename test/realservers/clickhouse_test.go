@@ -3,11 +3,15 @@
 package realservers
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -74,12 +78,13 @@ func TestAValueThatDoesNotFitFailsAloneAndIsNeverChanged(t *testing.T) {
 		`{"id":1.5}`, `{"id":"007"}`, `{"id":9223372036854775808}`, `{"f":9007199254740993}`, `{"f":1e999}`, `{"f":1e-999}`, `{"f":"NaN"}`, `{"small":128}`, `{"small":1.5}`,
 		`{"at":"1850-01-01"}`, `{"at":"2026-02-30"}`, `{"at":"2026-01-05T10:00:00.1234567891Z"}`, `{"at":1767607200}`, `{"ok":1}`, `{"addr":"host"}`,
 		`{"s":["x","y"]}`, `{"s":{"null":1}}`, `{"o":1}`, `{"x":1,"x":2}`, `{"new":1,"_id":"own"}`, `{"a..b":1}`, `{"cut":`,
+		`{"s":"\ud800"}`, `{"at":"2026-01-05T10:00:00,1234567891Z"}`, `{"many":[` + strings.Repeat("0,", 100_000) + `0]}`,
 	}
 	reply := s.Index("a", "["+strings.Repeat("400,", len(bad))+"201]", append(bad, `{"id":"-5","f":3,"small":2.0,"s":[7.10],"ok":"false"}`)...)
 	if reason := reply.Get("items.0.index.error.reason").Str; reason != `field "id" is a number that does not fit its column of type Nullable(Int64) (from the inference)` {
 		t.Errorf("the reason is %s", reason)
 	}
-	ch.WantRows("SELECT * FROM `~a` ORDER BY _id", `["0",9007199254740993,0.5,"2026-01-05 00:00:00.000000000",true,1,"x",1]`, `["22",-5,3,null,false,2,"7.10",null]`)
+	ch.WantRows("SELECT * FROM `~a` ORDER BY _id", `["0",9007199254740993,0.5,"2026-01-05 00:00:00.000000000",true,1,"x",1]`, `["25",-5,3,null,false,2,"7.10",null]`)
 }
 
 func TestAnOverrideBeatsAMappingWhichOutlastsARestartAndBeatsInference(t *testing.T) {
@@ -142,6 +147,68 @@ func TestATableOfTheUsersOwnKeepsItsTypesAndDefaults(t *testing.T) {
 	ch.WantRows("SELECT at, level, tags, more FROM `~own` ORDER BY n", `["2026-01-05 10:00:00","info",["a"],null]`, `["1970-01-01 00:00:00","warn",[],true]`)
 }
 
+func TestARowThatTheTableRefusesFailsAlone(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("own", "clickhouse")
+	ch.Query("CREATE TABLE `~own` (n Int64, twice Int64 MATERIALIZED 2 * n, CONSTRAINT positive CHECK n >= 0) ENGINE = MergeTree PARTITION BY n ORDER BY n")
+	documents := []string{`{"n":-1}`, `{"n":1}`, `{"twice":1}`, `{"host":{"ip":["a","b"],"mac":["c"]}}`}
+	for n := range 120 {
+		documents = append(documents, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	s := r.Ship()
+	wantReasons(t, s.Index("own", "[400,201,400,400,201]", documents[:5]...), "VIOLATED_CONSTRAINT", "MATERIALIZED", "share_nested_offsets = 0")
+	s.Index("own", "["+strings.Repeat("201,", 119)+"201]", documents[4:]...)
+	ch.WantRows("SELECT count() FROM `~own`", "[122]")
+}
+
+func TestAHugeDocumentDoesNotHoldUpTheOthers(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("*", "clickhouse")
+	var long, sparse []string
+	for n := range 990 {
+		long, sparse = append(long, fmt.Sprintf(`"%0250d":1`, n)), append(sparse, fmt.Sprintf(`{"k%d":1}`, n))
+	}
+	s := r.Ship()
+	object := func(members []string) string { return "{" + strings.Join(members, ",") + "}" }
+	wantReasons(t, s.Index("wide", "[400,201,400,201]", object(long), object(long[:500]), object(long[500:]), `{}`), "max_query_size", "max_query_size")
+	ch.WantRows("SELECT count() FROM `~wide`", "[2]")
+	// Their nulls make more than one batch.
+	s.Index("sparse", "["+strings.Repeat("201,", 59)+"201]", slices.Repeat([]string{`{"a":[` + strings.Join(sparse[:100], ",") + "]}"}, 60)...)
+	ch.WantRows("SELECT count(), uniqExact(_id), sum(`a.k99`[100]) FROM `~sparse`", "[60,60,60]")
+}
+
+func TestAMappedDateMeansWhatItDoesInTheEngine(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("a", "clickhouse")
+	s := r.Ship()
+	for _, wrong := range []string{`{"properties":{"a":{"type":"Keyword"}}}`, `{"properties":{"a":"keyword"}}`, `{"event":{"properties":{}}}`} {
+		s.Send(http.StatusBadRequest, "PUT", "/~a/_mapping", wrong)
+	}
+	s.Send(http.StatusOK, "PUT", "/~a/_mapping", `{"_doc":{"properties":{"basic":{"type":"date","format":"yyyyMMdd||epoch_millis"},"plain":{"type":"date"},`+
+		`"seconds":{"type":"date","format":"yyyy-MM-dd HH:mm:ss||epoch_second||epoch_millis"},"swapped":{"type":"date","format":"yyyy-dd-MM"}}}}`)
+	s.Index("a", "[201,400]", `{"basic":"20260105","seconds":1767607200,"swapped":"2026-01-05","message":"2026-01-05 10:00:00"}`, `{"plain":"2026"}`)
+	ch.WantRows("SELECT basic, seconds, swapped, message FROM `~a`", `["20260105","2026-01-05 10:00:00.000000000","2026-01-05","2026-01-05 10:00:00"]`)
+}
+
+func TestNoInsertComesBetweenTheCheckOfAColumnAndItsWidening(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("a", "clickhouse")
+	s := r.Ship()
+	s.Index("a", "[201]", `{"n":1}`)
+	var late sync.WaitGroup
+	ch.Gate.Set(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		body, _ := io.ReadAll(request.Body)
+		if request.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("MODIFY COLUMN")) {
+			late.Go(func() { s.Index("a", "[400]", `{"n":9007199254740993}`) })
+			time.Sleep(500 * time.Millisecond)
+		}
+		next.ServeHTTP(w, request)
+	})
+	s.Index("a", "[201]", `{"n":0.5}`)
+	late.Wait()
+	ch.WantRows("SELECT n FROM `~a` ORDER BY n", "[0.5]", "[1]")
+}
+
 func TestReplicasCreateAndAlterAtOnce(t *testing.T) {
 	r, ch := withClickHouse(t)
 	r.AddRoute("a", "clickhouse")
@@ -172,6 +239,7 @@ func TestADocumentForBothIsASuccessOnlyOnceBothHaveIt(t *testing.T) {
 	s.Send(http.StatusServiceUnavailable, "PUT", "/~both/_create/again", `{"n":2}`)
 	ch.Gate.Set(nil)
 	s.Send(http.StatusConflict, "PUT", "/~both/_create/again", `{"n":2}`)
+	s.Send(http.StatusConflict, "PUT", "/~both/_doc/again?if_seq_no=99&if_primary_term=1", `{"n":5}`)
 
 	r.EngineGate.Set(rig.Drop)
 	s.Send(http.StatusServiceUnavailable, "POST", "/~both/_doc", `{"n":3}`)
@@ -182,10 +250,22 @@ func TestADocumentForBothIsASuccessOnlyOnceBothHaveIt(t *testing.T) {
 	ch.WantRows("SELECT _id, n, toTypeName(n) FROM `~both` ORDER BY n", `["`+generated+`",1,"Nullable(Int32)"]`, `["again",2,"Nullable(Int32)"]`)
 }
 
+func TestAnActionThatTheEngineCannotParseFailsAlone(t *testing.T) {
+	r, _ := withClickHouse(t)
+	reply := r.Ship().Send(http.StatusOK, "POST", "/~a/_bulk", strings.Join([]string{
+		`{"index":{"_id":"1"}}`, `{}`, `{"update":{"_id":"1"}}`, `{"name":"x"}`, `{"index":{"_id":"2"}}`, `{}`, `{"index":{"_id":"3","version":1}}`, `{}`, `{"delete":{"_id":"1"}}`,
+	}, "\n"))
+	rig.WantJSON(t, reply.Get("items.#.*.status").Raw, "[201,400,201,400,200]")
+	r.WantIDs("a", "2")
+}
+
 func TestAnUpdateCannotReadItsDocument(t *testing.T) {
 	r, _ := withClickHouse(t)
 	r.Put("a", "1", `{"secret":"private"}`)
-	reply := r.Ship().Send(http.StatusOK, "POST", "/~a/_bulk?_source=true&filter_path=items.*.get", "{\"update\":{\"_id\":\"1\",\"_source\":true}}\n{\"doc\":{\"n\":1},\"_source\":true}\n")
+	const update = `{"update":{"_id":"1","_source":true}}` + "\n"
+	reply := r.Ship().Send(http.StatusOK, "POST", "/~a/_bulk?_source=true&filter_path=items.*.get",
+		update+`{"doc":{"n":1},"_source":true}`+"\n"+update+`{"\u0073cript":"Debug.explain(ctx._source)"}`)
+	wantReasons(t, reply, "scripted updates are not supported")
 	if strings.Contains(reply.Raw, "private") {
 		t.Errorf("the reply is %s", reply.Raw)
 	}

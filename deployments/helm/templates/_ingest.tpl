@@ -26,6 +26,11 @@ An upgrade with --reuse-values may lack both sections.
     {{- end -}}
   {{- end -}}
 {{- end -}}
+{{- range $name, $value := $all -}}
+  {{- if and (regexMatch "_(SINK|TARGETS)$" $name) (contains "clickhouse" (toString $value)) (not (or ($v.clickhouse).url $v.extraEnv $v.extraEnvFrom)) -}}
+    {{- fail "clickhouse.url is required when a route or a pipeline writes to ClickHouse" -}}
+  {{- end -}}
+{{- end -}}
 {{- with $c := $v.clickhouse -}}
   {{- range $name, $value := dict
     "URL" $c.url

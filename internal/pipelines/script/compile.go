@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,10 +22,10 @@ func Compile(name, source string) (*Script, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	switch defines := definesTransform(tree); {
-	case endsInResult(tree, defines):
-	case defines:
+	switch defines := slices.ContainsFunc(tree.Body, definesTransform); {
+	case defines && (!usesTransform(tree) || !yields(tree.Body...)):
 		source += "\n;transform"
+	case yields(tree.Body...):
 	default:
 		return nil, errors.New("has no result: end it with the record, such as arg, or define a function named transform")
 	}
@@ -53,39 +54,60 @@ func compile(source string, strict bool) (tree *ast.Program, program *goja.Progr
 	return tree, program, nil
 }
 
-// definesTransform looks for the name among the top-level statements.
-func definesTransform(tree *ast.Program) bool {
+func definesTransform(statement ast.Statement) bool {
 	binds := func(b *ast.Binding) bool { return isTransform(b.Target) }
+	switch statement := statement.(type) {
+	case *ast.FunctionDeclaration:
+		return isTransform(statement.Function.Name)
+	case *ast.LexicalDeclaration:
+		return slices.ContainsFunc(statement.List, binds)
+	case *ast.VariableStatement:
+		return slices.ContainsFunc(statement.List, binds)
+	}
+	return isTransform(assignedBy(statement))
+}
+
+// usesTransform reports whether the name is part of some call, outside its own definition.
+func usesTransform(tree *ast.Program) bool {
 	return slices.ContainsFunc(tree.Body, func(statement ast.Statement) bool {
-		switch statement := statement.(type) {
-		case *ast.FunctionDeclaration:
-			return isTransform(statement.Function.Name)
-		case *ast.LexicalDeclaration:
-			return slices.ContainsFunc(statement.List, binds)
-		case *ast.VariableStatement:
-			return slices.ContainsFunc(statement.List, binds)
-		}
-		return isTransform(assignedBy(statement))
+		return !definesTransform(statement) && mentionsTransform(reflect.ValueOf(statement), false)
 	})
 }
 
-// endsInResult reports whether the last statement is there for its value, and not to set something up.
-// Helpers may follow that statement, unless the script defines transform, which is then the result.
-func endsInResult(tree *ast.Program, defines bool) bool {
-	for _, statement := range slices.Backward(tree.Body) {
-		switch statement.(type) {
-		case *ast.EmptyStatement:
-			continue
-		case *ast.FunctionDeclaration:
-			if !defines {
-				continue
-			}
-			return false
-		case *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
-			return false
+// mentionsTransform goes by reflection, as goja has no visitor.
+func mentionsTransform(node reflect.Value, inCall bool) (found bool) {
+	switch kind := node.Kind(); {
+	case !node.IsValid() || !node.CanInterface():
+	case kind == reflect.Pointer || kind == reflect.Interface:
+		expression, _ := node.Interface().(ast.Expression)
+		_, call := expression.(*ast.CallExpression)
+		return inCall && !node.IsNil() && isTransform(expression) || mentionsTransform(node.Elem(), inCall || call)
+	case kind == reflect.Struct:
+		for i := range node.NumField() {
+			found = found || mentionsTransform(node.Field(i), inCall)
 		}
-		switch assignedBy(statement).(type) {
-		case *ast.DotExpression, *ast.BracketExpression:
+	case kind == reflect.Slice:
+		for i := range node.Len() {
+			found = found || mentionsTransform(node.Index(i), inCall)
+		}
+	}
+	return found
+}
+
+// yields reports whether the last of some statements is there for its value. That of arg.site = {} would pass for the record.
+func yields(statements ...ast.Statement) bool {
+	for _, statement := range slices.Backward(statements) {
+		switch s := statement.(type) {
+		case *ast.EmptyStatement, *ast.FunctionDeclaration:
+			continue
+		case *ast.ExpressionStatement:
+			_, toVariable := assignedBy(s).(*ast.Identifier)
+			return assignedBy(s) == nil || toVariable
+		case *ast.BlockStatement:
+			return yields(s.List...)
+		case *ast.IfStatement:
+			return yields(s.Consequent) && (s.Alternate == nil || yields(s.Alternate))
+		case *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
 			return false
 		}
 		return true

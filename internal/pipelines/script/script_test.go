@@ -50,7 +50,11 @@ func TestTheResultIsTheLastExpressionOrThatOfTransform(t *testing.T) {
 		`twice(arg); function twice(p) { return [p, p] }`:                                                `[{"a":1},{"a":1}]`,
 		`[{_id: arg.none, inner: {_id: undefined}}, new String("s"), new Number(1), new Boolean(false)]`: `[{"_id":null,"inner":{}},"s",1,false]`,
 		`({_id: undefined})`: `{"_id":null}`,
-		`undefined`:          ``,
+		`function transform() { return {t: 1} } const C = {}; Object.freeze(C)`:                  `{"t":1}`,
+		`function transform(p) { return p.kids?.map(transform) ?? p } let c; c = {}`:             `{"a":1}`,
+		`const transform = (p) => p; if (typeof module === "object") module.exports = transform`: `{"a":1}`,
+		`[arg, 1n].map(transform); function transform(p) { return {p} }`:                         `[{"p":{"a":1}},{"p":1}]`,
+		`undefined`: ``,
 	} {
 		if got, err := compile(t, source).Transform([]byte(`{"a":1}`), meta); string(got) != want || err != nil {
 			t.Errorf("%s gives %s and %v, want %s", source, got, err, want)
@@ -81,6 +85,7 @@ func TestNothingOutlivesARecord(t *testing.T) {
 		Promise.resolve().then(() => { globalThis.mark = 1 });
 		Object.prototype.toString = decodeUtf8 = null;
 		function transform() {}
+		transform();
 		[...seen, String({}), typeof decodeUtf8]`)
 	for range 3 * runtime.GOMAXPROCS(0) {
 		if got, err := s.Transform(nil, meta); string(got) != `[[],"undefined","undefined","undefined",99,"[object Object]","function"]` {
@@ -139,6 +144,7 @@ func TestAScriptThatCannotWorkIsRefused(t *testing.T) {
 	for source, want := range map[string]string{
 		"\r\n\r\nconst = 1": "at line 3, column 7", "let a;\nlet a": "at line 2, column 5", "\n\nreturn arg": "at line 3", "} const a = 1; {": "at line 1, column 1",
 		"{...arg}": "as in ({...arg})", "function Transform(p) { return p }": "has no result", "arg.site = {}": "has no result", "const r = arg": "has no result",
+		"if (arg.a) { arg.site = {} }": "has no result",
 	} {
 		if _, err := script.Compile("", source); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v, want %s", source, err, want)

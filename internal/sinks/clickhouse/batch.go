@@ -28,27 +28,36 @@ type batch struct {
 // A cell is a head, with its column's position and its value's length, and then that value.
 const cellHead = 4 + 4
 
+const (
+	maxBatchBytes = 8 << 20
+	// slackBytes is what a batch's cells may take beyond the size of its documents.
+	slackBytes = 256 << 10
+)
+
+// encode takes the first of some documents. Cells can be many times their text, so it may leave the others to the next batch.
 func (s *Sink) encode(table *schema, index string, changes []indexing.Change, frozen map[string]bool) *batch {
 	limit := int(s.client.cfg.MaxColumns)
 	b := &batch{
-		draft:  draft{schema: table, maxColumns: limit, changed: map[string]*column{}, frozen: frozen},
-		faults: make([]error, len(changes)), positions: map[*column]int{},
+		draft:     draft{schema: table, maxColumns: limit, changed: map[string]*column{}, frozen: frozen},
+		positions: map[*column]int{},
 		flattener: flattener{maxFields: 10 * limit, columns: table.columns, declared: func(name string) declaration { return s.declared(table, name) }},
 	}
 	size := 0
 	for _, change := range changes {
 		size += len(change.ID) + len(change.Body)
 	}
-	b.data, b.ends = make([]byte, 0, size), make([]int, 0, len(changes))
+	size = min(size, maxBatchBytes)
+	b.data = make([]byte, 0, size)
 	own := s.ownColumns()
-	for i, change := range changes {
+	for i := 0; i < len(changes) && len(b.data) < size+slackBytes; i++ {
 		length, cells := len(b.data), b.cells
-		if b.faults[i] = b.add(change, own, index); b.faults[i] != nil {
+		if b.faults = append(b.faults, b.add(changes[i], own, index)); b.faults[i] != nil {
 			b.data, b.cells = b.data[:length], cells
 		} else {
 			b.ends = append(b.ends, len(b.data))
 		}
 	}
+	b.flattener = flattener{}
 	return b
 }
 
@@ -91,13 +100,15 @@ func (b *batch) add(change indexing.Change, own []*column, index string) error {
 			if present == nil {
 				present = better
 			}
-			return misfit("field %q is %s that does not fit its column of type %s (from the %s)", f.name, kindOf(f), present.sqlType, present.origin)
+			return misfit("field %q is %s that does not fit its column of type %s (from the %s)%s", f.name, kindOf(f), present.sqlType, present.origin, hints[present.element])
 		}
 		wanted = append(wanted, better)
 	}
 	b.adopt(wanted)
 	return nil
 }
+
+var hints = map[string]string{timeType: "; it takes ISO 8601 times from 1900 to 2262", stringType: "; it takes valid Unicode, and a list only if its type has []"}
 
 func (b *batch) put(c *column, f *field) error {
 	head := len(b.data)

@@ -16,29 +16,41 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"indexer/internal/config"
 )
 
-const requestTimeout = time.Minute
+const (
+	requestTimeout = time.Minute
+	allInserts     = 1 << 20
+)
 
 // A Client is a connection to one database. It is safe for concurrent use.
 type Client struct {
 	cfg  config.ClickHouse
 	http *http.Client
+	// cores lets no more batches be encoded at once than can run, since a large document takes many times its size meanwhile.
+	cores *semaphore.Weighted
+	// inserts is shared by those under way, and taken whole to keep them out.
+	inserts *semaphore.Weighted
 }
 
 // New returns a client. It opens no connection.
 func New(cfg config.ClickHouse) *Client {
+	c := &Client{cfg: cfg, cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))), inserts: semaphore.NewWeighted(allInserts)}
 	// resty would hold a copy of every insert.
-	return &Client{cfg: cfg, http: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{
+	c.http = &http.Client{Timeout: requestTimeout, Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, TLSClientConfig: cfg.TLS.Config(), MaxIdleConnsPerHost: 64,
 		// The server closes an idle connection after ten seconds, and an insert cannot be sent again unasked.
 		IdleConnTimeout: 5 * time.Second,
-	}}}
+	}}
+	return c
 }
 
 // Ping reports whether the server answers, and accepts the login and the database.

@@ -52,6 +52,9 @@ func (c *column) appendValue(row []byte, value gjson.Result) ([]byte, error) {
 	}
 	switch c.element {
 	case stringType:
+		if hasLoneSurrogate(value) && c.fieldType != jsonText {
+			return row, errMisfit
+		}
 		if c.fieldType == ip {
 			if _, err := netip.ParseAddr(text); err != nil {
 				return row, errMisfit
@@ -77,6 +80,13 @@ func (c *column) appendValue(row []byte, value gjson.Result) ([]byte, error) {
 		return c.appendTime(row, text)
 	}
 	return row, errMisfit
+}
+
+// hasLoneSurrogate finds half a character, which unescaping has turned into a U+FFFD that the text did not have.
+func hasLoneSurrogate(value gjson.Result) bool {
+	const replacement = "\ufffd"
+	return len(value.Raw) > len(value.Str)+len(`""`) && strings.Contains(value.Str, replacement) &&
+		strings.Count(value.Str, replacement) > strings.Count(value.Raw, replacement)+strings.Count(strings.ToLower(value.Raw), `\ufffd`)
 }
 
 func appendString(row []byte, text string) []byte {
@@ -147,7 +157,7 @@ func parseTime(text string) (time.Time, bool) {
 	}
 	text = strings.Replace(text, " ", "T", 1)
 	// Go would drop a tenth digit of the second.
-	if _, fraction, _ := strings.Cut(text, "."); len(fraction)-len(strings.TrimLeft(fraction, "0123456789")) > 9 {
+	if fraction := text[strings.IndexAny(text, ".,")+1:]; len(fraction)-len(strings.TrimLeft(fraction, "0123456789")) > 9 {
 		return time.Time{}, false
 	}
 	for _, layout := range timeLayouts {
@@ -167,7 +177,8 @@ func (c *column) timeOf(text string) (time.Time, bool) {
 	}
 	unit := map[fieldType]time.Duration{date: time.Millisecond, "date_nanos": time.Millisecond, dateSeconds: time.Second}[c.fieldType]
 	nanos, ok := rational(text)
-	if unit == 0 || !ok || !nanos.Mul(nanos, big.NewRat(int64(unit), 1)).IsInt() || !nanos.Num().IsInt64() {
+	// The engines take four digits for a year.
+	if unit == 0 || !ok || len(text) == len("2006") || !nanos.Mul(nanos, big.NewRat(int64(unit), 1)).IsInt() || !nanos.Num().IsInt64() {
 		return time.Time{}, false
 	}
 	return time.Unix(0, nanos.Num().Int64()), true

@@ -16,7 +16,9 @@ import (
 const (
 	maxNameBytes = 255
 	// maxPlaces bounds the array elements of one document, of which most may be the nulls that keep its arrays aligned.
-	maxPlaces = 1 << 20
+	maxPlaces = 100_000
+	// keptPlaces is the most room for values that a field keeps for the next document.
+	keptPlaces = 16
 	// outside is the position of a value that is in no array.
 	outside = -1
 )
@@ -55,7 +57,8 @@ type flattener struct {
 	root   *field
 	fields map[string]*field
 	filled []*field
-	places int
+	// values counts those in arrays, and places also the nulls between them.
+	values, places int
 }
 
 // flatten returns the fields that have a value, which hold until the next call. Null, {} and [] are none.
@@ -67,9 +70,11 @@ func (w *flattener) flatten(document gjson.Result) ([]*field, error) {
 		w.root, w.fields = &field{}, map[string]*field{}
 	}
 	for _, f := range w.filled {
-		f.values, f.length = f.values[:0], 0
+		if f.values, f.length = f.values[:0], 0; cap(f.values) > keptPlaces {
+			f.values = nil
+		}
 	}
-	w.filled, w.places = w.filled[:0], 0
+	w.filled, w.values, w.places = w.filled[:0], 0, 0
 	err := w.members(w.root, document, outside)
 	return w.filled, err
 }
@@ -146,14 +151,17 @@ func (w *flattener) elements(f *field, array gjson.Result) (err error) {
 	return err
 }
 
-var errTooManyPlaces = misfit("the document's arrays have over %d elements", maxPlaces)
+var errTooManyPlaces = misfit("the document's arrays have over %d elements; the type json takes any number", maxPlaces)
 
 func (w *flattener) add(f *field, value gjson.Result, at int) error {
+	if at != outside {
+		w.values++
+	}
 	switch n := len(f.values); {
+	case w.values > maxPlaces:
+		return errTooManyPlaces
 	case n == 0:
 		w.filled = append(w.filled, f)
-	case n == maxPlaces:
-		return errTooManyPlaces
 	case f.length > 0 || at <= f.values[n-1].at || !f.inArray:
 		return misfit("field %q is there twice", f.name)
 	}

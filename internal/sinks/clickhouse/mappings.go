@@ -18,14 +18,11 @@ const mappingsTable = "indexer_mappings"
 const createMappings = "CREATE TABLE IF NOT EXISTS %s (name String, field String, type String, at DateTime64(9, 'UTC') DEFAULT now64(9)) " +
 	"ENGINE = ReplacingMergeTree(at) ORDER BY (name, field)"
 
-// maxMappedFields leaves room for all of ECS.
-const maxMappedFields = 20_000
-
-// CheckMapping returns a *indexing.Fault if a mapping gives a field another type than its column has.
+// CheckMapping returns a *indexing.Fault if a mapping is wrong, or gives a field another type than its column has.
 func (s *Sink) CheckMapping(ctx context.Context, index string, mapping gjson.Result) error {
-	fields := map[string]fieldType{}
-	if fieldsOf(mapping, "", fields); len(fields) > maxMappedFields {
-		return misfit("the mapping has over %d fields", maxMappedFields)
+	fields, err := s.fieldsOf(mapping)
+	if err != nil {
+		return err
 	}
 	table, err := s.schema(ctx, index, time.Now())
 	if err != nil {
@@ -39,16 +36,16 @@ func (s *Sink) CheckMapping(ctx context.Context, index string, mapping gjson.Res
 	return nil
 }
 
-// Declare stores a mapping, which types the columns that are made from now on. It also makes the index exist.
+// Declare stores a mapping that has been checked, which types the columns that are made from now on. It also makes the index exist.
 func (s *Sink) Declare(ctx context.Context, index string, mapping gjson.Result) error {
-	if err := s.CheckMapping(ctx, index, mapping); err != nil {
+	fields, err := s.fieldsOf(mapping)
+	if err == nil {
+		err = s.client.exec(ctx, createMappings, identifier(mappingsTable))
+	}
+	if err != nil {
 		return err
 	}
-	if err := s.client.exec(ctx, createMappings, identifier(mappingsTable)); err != nil {
-		return err
-	}
-	fields := map[string]fieldType{"": ""}
-	fieldsOf(mapping, "", fields)
+	fields[""] = ""
 	var rows []byte
 	for name, t := range fields {
 		rows = appendString(appendString(appendString(rows, index), name), string(t))
@@ -57,7 +54,7 @@ func (s *Sink) Declare(ctx context.Context, index string, mapping gjson.Result) 
 	if _, err := s.client.post(ctx, insert, strings.NewReader(string(rows)), len(rows)); err != nil {
 		return err
 	}
-	_, err := s.schema(ctx, index, time.Now())
+	_, err = s.schema(ctx, index, time.Now())
 	return err
 }
 

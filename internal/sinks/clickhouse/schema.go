@@ -29,11 +29,16 @@ type schema struct {
 	readAt  time.Time
 }
 
-type columnRow struct{ Table, Name, Type, Comment string }
+type columnRow struct{ Table, Name, Type, Kind, Comment string }
 
-func (r columnRow) column() *column { return columnOf(r.Name, r.Type, declarationIn(r.Comment)) }
+func (r columnRow) column() *column {
+	if r.Kind == "MATERIALIZED" || r.Kind == "ALIAS" {
+		r.Type = r.Kind + " " + r.Type // The table computes it, and no value fits such a type.
+	}
+	return columnOf(r.Name, r.Type, declarationIn(r.Comment))
+}
 
-const selectColumns = "SELECT table, name, type, comment FROM system.columns WHERE database = currentDatabase()"
+const selectColumns = "SELECT table, name, type, default_kind AS kind, comment FROM system.columns WHERE database = currentDatabase()"
 
 func (c *Client) readSchema(ctx context.Context, table, index string) (*schema, error) {
 	s := &schema{columns: map[string]*column{}, mapping: map[string]fieldType{}, readAt: time.Now()}

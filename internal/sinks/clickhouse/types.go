@@ -35,7 +35,8 @@ const (
 // columnTypes gives every fraction 64 bits, and every time nanoseconds, since less would round.
 var columnTypes = map[fieldType]string{
 	"keyword": stringType, "constant_keyword": stringType, "wildcard": stringType, "text": stringType, "match_only_text": stringType,
-	"search_as_you_type": stringType, "version": stringType, "binary": stringType, ip: stringType, jsonText: stringType,
+	"search_as_you_type": stringType, "version": stringType, "annotated_text": stringType, "semantic_text": stringType,
+	"icu_collation_keyword": stringType, "binary": stringType, ip: stringType, jsonText: stringType,
 	"byte": "Int8", "short": "Int16", "integer": "Int32", "long": intType, "unsigned_long": "UInt64",
 	"half_float": floatType, "float": floatType, "scaled_float": floatType, "double": floatType, geoPoint: floatType,
 	"boolean": "Bool", date: timeType, "date_nanos": timeType, dateSeconds: timeType, dateText: timeType,
@@ -78,30 +79,6 @@ func ParseOverrides(types map[string]string) (Overrides, error) {
 	return overrides, nil
 }
 
-// fieldsOf adds the fields of a mapping's properties. What is not searched in an engine, or has no like in ClickHouse, is kept as JSON.
-func fieldsOf(mapping gjson.Result, prefix string, into map[string]fieldType) {
-	for name, field := range mapping.Get("properties").Map() {
-		t, format := fieldType(field.Get("type").Str), field.Get("format").Str
-		switch {
-		case t == "alias":
-		case field.Get("enabled").Raw == "false":
-			into[prefix+name] = jsonText
-		case t == "" || t == "object" || t == "nested":
-			fieldsOf(field, prefix+name+".", into)
-		case columnTypes[t] == "":
-			into[prefix+name] = jsonText
-		case columnTypes[t] != timeType:
-			into[prefix+name] = t
-		case format == "" || strings.Contains(format, "epoch_millis"):
-			into[prefix+name] = date
-		case strings.Contains(format, "epoch_second"):
-			into[prefix+name] = dateSeconds
-		default:
-			into[prefix+name] = dateText
-		}
-	}
-}
-
 // infer returns the type of a value that nobody has declared.
 func infer(value gjson.Result) fieldType {
 	switch {
@@ -110,7 +87,7 @@ func infer(value gjson.Result) fieldType {
 	case value.Type == gjson.JSON:
 		return jsonText
 	case value.Type == gjson.String:
-		if _, ok := parseTime(value.Str); ok {
+		if _, ok := parseTime(value.Str); ok && !strings.Contains(value.Str, " ") {
 			return dateText
 		}
 		return "keyword"
