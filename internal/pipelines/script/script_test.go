@@ -63,7 +63,7 @@ func TestTheResultIsTheLastExpressionOrThatOfTransform(t *testing.T) {
 }
 
 func TestAPayloadPassesThroughUnchanged(t *testing.T) {
-	const payload = `{"z":9007199254740993,"y":-123456789012345678901234567890,"x":0.1,"__proto__":{"a":[]},"é\"\n":"😀\u0000","n":null,"t":true}`
+	const payload = `{"z":9007199254740993,"y":-123456789012345678901234567890,"x":0.1,"__proto__":{"a":[]},"toString":1,"constructor":null,"é\"\n":"😀\u0000","n":null,"t":true}`
 	if got, err := compile(t, `({...arg})`).Transform([]byte(payload), meta); string(got) != payload {
 		t.Errorf("got %s and %v", got, err)
 	}
