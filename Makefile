@@ -8,7 +8,8 @@ REAL    := $(TEST) -tags integration,$(TAGS) -p 1 -timeout 1h
 RACE     = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 SERVERS := test/servers/servers.sh with
 ENGINES ?= opensearch elasticsearch7 elasticsearch8
-SUITE   := -run "$${RUN:-.}" ./internal/sinks/... ./test/blackbox
+CHOSEN  := -run "$${RUN:-.}" -skip "$${SKIP:-^$$}"
+SUITE   := $(CHOSEN) ./internal/sinks/... ./test/blackbox
 
 CHAOS_EVENTS ?= 500000
 FUZZ_TIME    ?= 30s
@@ -47,7 +48,7 @@ test:
 	$(TEST) $(RACE) ./...
 
 acceptance:
-	$(TEST) -tags acceptance,$(TAGS) -run "$${RUN:-.}" -skip "$${SKIP:-^$$}" -timeout 20m ./test/acceptance $(ACCEPTANCE_FLAGS)
+	$(TEST) -tags acceptance,$(TAGS) $(CHOSEN) -timeout 20m ./test/acceptance $(ACCEPTANCE_FLAGS)
 
 integration:
 ifdef INDEXER_TEST_ENGINE

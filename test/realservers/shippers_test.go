@@ -3,18 +3,13 @@
 package realservers
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/elastic/go-elasticsearch/v8"
-	"github.com/elastic/go-elasticsearch/v8/esutil"
 
 	"indexer/test/rig"
 )
@@ -39,27 +34,39 @@ func mixed(t *testing.T) (r *rig.Rig, s *rig.Shipper, check func()) {
 	}
 }
 
+// The client is a program of its own, since it brings 850 packages of typed API, which take minutes to compile.
 func TestTheGoClientsBulkIndexer(t *testing.T) {
 	r, s, check := mixed(t)
-	client, err := elasticsearch.NewClient(elasticsearch.Config{Addresses: []string{s.URL}, APIKey: s.Token, CompressRequestBody: true})
-	rig.Must(t, err)
-	indexer, err := esutil.NewBulkIndexer(esutil.BulkIndexerConfig{Client: client, NumWorkers: 3, FlushBytes: 4000})
-	rig.Must(t, err)
-	var refused sync.Map
-	add := func(item esutil.BulkIndexerItem) {
-		item.OnFailure = func(_ context.Context, _ esutil.BulkIndexerItem, answer esutil.BulkIndexerResponseItem, _ error) {
-			refused.Store(answer.Error.Type, true)
-		}
-		rig.Must(t, indexer.Add(t.Context(), item))
-	}
+	const program = `package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/elastic/go-elasticsearch/v8"
+	"github.com/elastic/go-elasticsearch/v8/esutil"
+)
+
+func main() {
+	ctx, url, token, prefix := context.Background(), os.Args[1], os.Args[2], os.Args[3]
+	client, _ := elasticsearch.NewClient(elasticsearch.Config{Addresses: []string{url}, APIKey: token, CompressRequestBody: true})
+	indexer, _ := esutil.NewBulkIndexer(esutil.BulkIndexerConfig{Client: client, NumWorkers: 3, FlushBytes: 4000})
 	for n := range 300 {
-		body := fmt.Sprintf(`{"@timestamp":"2026-01-05T10:00:00Z","n":%d,"host":{"tags":["a","b"]}}`, n/3)
-		add(esutil.BulkIndexerItem{Action: "create", Index: r.Name([]string{"engine", "table", "both"}[n%3]), Body: strings.NewReader(body)})
+		body := fmt.Sprintf("{\"@timestamp\":\"2026-01-05T10:00:00Z\",\"n\":%d,\"host\":{\"tags\":[\"a\",\"b\"]}}", n/3)
+		indexer.Add(ctx, esutil.BulkIndexerItem{Action: "create", Index: prefix + []string{"engine", "table", "both"}[n%3], Body: strings.NewReader(body)})
 	}
-	add(esutil.BulkIndexerItem{Action: "delete", Index: r.Name("table"), DocumentID: "1"})
-	rig.Must(t, indexer.Close(t.Context()))
-	if _, told := refused.Load("illegal_argument_exception"); !told || indexer.Stats().NumCreated != 300 || indexer.Stats().NumFailed != 1 {
-		t.Errorf("the client has counted %+v", indexer.Stats())
+	indexer.Add(ctx, esutil.BulkIndexerItem{Action: "delete", Index: prefix + "table", DocumentID: "1",
+		OnFailure: func(_ context.Context, _ esutil.BulkIndexerItem, answer esutil.BulkIndexerResponseItem, _ error) { fmt.Print(answer.Error.Type, " ") }})
+	err := indexer.Close(ctx)
+	fmt.Println(indexer.Stats().NumCreated, indexer.Stats().NumFailed, err)
+}`
+	source := filepath.Join(t.TempDir(), "main.go")
+	rig.Must(t, os.WriteFile(source, []byte(program), 0o600))
+	out, err := exec.CommandContext(t.Context(), "go", "run", source, s.URL, s.Token, r.Name("")).CombinedOutput()
+	if !strings.HasSuffix(string(out), "illegal_argument_exception 300 1 <nil>\n") {
+		t.Errorf("the client ends with %v: %s", err, out)
 	}
 	check()
 }
