@@ -73,7 +73,14 @@ func (l *lease) cover(ctx context.Context, size int64) *failure {
 	return nil
 }
 
-func (l *lease) end() { l.room.Release(l.held) }
+// leased gives a handler that reads a body an empty lease, which ends when it returns.
+func (b *budget) leased(h func(*gin.Context, *lease) *failure) handler {
+	return func(c *gin.Context) *failure {
+		l := &lease{budget: b}
+		defer func() { b.room.Release(l.held) }()
+		return h(c, l)
+	}
+}
 
 // drain reads what is left of a body. A client that is still sending would see a broken connection, and not the answer.
 func (g *Gateway) drain(c *gin.Context) {

@@ -70,9 +70,8 @@ func fieldsAsked(filter string) []string {
 	return fields
 }
 
-func (g *Gateway) bulk(c *gin.Context) *failure {
-	began, l := time.Now(), &lease{budget: g.budget}
-	defer l.end()
+func (g *Gateway) bulk(c *gin.Context, l *lease) *failure {
+	began := time.Now()
 	query, f := writeQuery(c)
 	if f != nil {
 		return f
@@ -140,8 +139,10 @@ func (s itemShape) appendItem(reply []byte, a *action) []byte {
 	}
 	if !s.brief {
 		reply = append(rawjson.AppendString(append(reply, `"_index":`...), a.index), `,"_id":`...)
-		if reply = append(reply, "null"...); a.id != "" {
-			reply = rawjson.AppendString(reply[:len(reply)-len("null")], a.id)
+		if a.id == "" {
+			reply = append(reply, "null"...)
+		} else {
+			reply = rawjson.AppendString(reply, a.id)
 		}
 		reply = append(reply, ',')
 	}
@@ -158,9 +159,7 @@ func (s itemShape) appendItem(reply []byte, a *action) []byte {
 
 // document handles a single one as a bulk of one.
 func (g *Gateway) document(verb string) handler {
-	return func(c *gin.Context) *failure {
-		l := &lease{budget: g.budget}
-		defer l.end()
+	return g.budget.leased(func(c *gin.Context, l *lease) *failure {
 		query, f := writeQuery(c)
 		if f != nil {
 			return f
@@ -195,7 +194,7 @@ func (g *Gateway) document(verb string) handler {
 		}
 		item := itemShape{typed: g.wantsTypes(c)}.appendItem(nil, &a)
 		return respond(c, a.status, rawjson.Bytes(rawjson.Without(rawjson.Parse(item), "status")))
-	}
+	})
 }
 
 // readJSON returns a body that is an object in any layout as one line, and an empty one as nil.

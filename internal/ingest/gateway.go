@@ -110,16 +110,16 @@ func (g *Gateway) Handler() http.Handler {
 		fail(http.StatusInternalServerError, "exception", "internal error").send(c)
 	}))
 	on := func(methods, path string, h handler) { router.Match(strings.Fields(methods), path, g.serve(h)) }
-	on("POST PUT", "/_bulk", g.bulk)
-	on("POST PUT", "/:index/_bulk", g.bulk)
+	on("POST PUT", "/_bulk", g.budget.leased(g.bulk))
+	on("POST PUT", "/:index/_bulk", g.budget.leased(g.bulk))
 	on("POST", "/:index/_doc", g.document("index"))
 	on("POST PUT", "/:index/_doc/:id", g.document("index"))
 	on("POST PUT", "/:index/_create/:id", g.document("create"))
 	on("DELETE", "/:index/_doc/:id", g.document("delete"))
 	on("HEAD", "/:index", g.indexExists)
-	on("PUT", "/:index", g.createIndex)
+	on("PUT", "/:index", g.budget.leased(g.createIndex))
 	on("GET", "/:index/_mapping", g.getMapping)
-	on("POST PUT", "/:index/_mapping", g.putMapping)
+	on("POST PUT", "/:index/_mapping", g.budget.leased(g.putMapping))
 	g.addHandshake(on)
 	router.NoRoute(g.serve(func(c *gin.Context) *failure {
 		return fail(http.StatusBadRequest, "illegal_argument_exception", "no handler found for uri [%.200s] and method [%s]; this is an ingest gateway, which only takes documents and mappings",

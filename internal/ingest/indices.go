@@ -85,9 +85,7 @@ func (g *Gateway) getMapping(c *gin.Context) *failure {
 	return respond(c, http.StatusOK, marshal(map[string]described{call.index: {mapping}}))
 }
 
-func (g *Gateway) putMapping(c *gin.Context) *failure {
-	l := &lease{budget: g.budget}
-	defer l.end()
+func (g *Gateway) putMapping(c *gin.Context, l *lease) *failure {
 	call, f := g.indexCall(c)
 	if f != nil {
 		return f
@@ -130,7 +128,7 @@ func (call indexCall) declare(suffix string, body []byte, mapping gjson.Result) 
 
 const alreadyExists = "resource_already_exists_exception"
 
-func (g *Gateway) createIndex(c *gin.Context) *failure {
+func (g *Gateway) createIndex(c *gin.Context, l *lease) *failure {
 	created := marshal(struct {
 		Acknowledged bool   `json:"acknowledged"`
 		Shards       bool   `json:"shards_acknowledged"`
@@ -140,8 +138,6 @@ func (g *Gateway) createIndex(c *gin.Context) *failure {
 	if index := pathParam(c, "index"); strings.HasPrefix(index, "<") {
 		return g.pretend("rollover index", created)(c)
 	}
-	l := &lease{budget: g.budget}
-	defer l.end()
 	call, f := g.indexCall(c)
 	if f != nil {
 		return f

@@ -52,7 +52,7 @@ func (g *Gateway) routeAll(ctx context.Context, actions []action) {
 		}
 		switch a.route = v.route; {
 		case v.failure != nil:
-			a.route, a.failure = nil, v.failure
+			a.failure = v.failure
 		case a.route.table != nil && (a.verb == "update" || a.verb == "delete"):
 			a.failure = illegal("index [%s] goes to a ClickHouse table, which is append-only, so it takes no %s", a.index, a.verb)
 		}
