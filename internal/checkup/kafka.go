@@ -33,7 +33,7 @@ func (n *notes) cluster(ctx context.Context, kafka Kafka, group, settings, topic
 		n.add(Failed, "check "+settings+", and the address that the broker advertises", "%v", err)
 		return false
 	}
-	n.add(OK, "", "the brokers answer")
+	n.add(OK, "", "answers")
 	for _, topic := range topics {
 		n.subject = "topic " + topic.Name
 		switch {

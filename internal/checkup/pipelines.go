@@ -37,6 +37,7 @@ func (s Subject) pipeline(ctx context.Context, p Pipeline) []Finding {
 			n.add(OK, "", "%s exists", p.Outlet)
 		}
 	}
+	n.subject = "Kafka of " + p.String()
 	if n.cluster(ctx, p.Kafka, p.Source.GroupID, settings(p.Connection), p.Variable("TOPIC")) {
 		if err := p.Kafka.CheckStart(ctx); err != nil {
 			n.subject = p.String()
