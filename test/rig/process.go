@@ -107,15 +107,20 @@ func launch(t testing.TB, dir string, env map[string]string, input, program stri
 	return p
 }
 
-// Start starts a replica, and waits until it is ready.
+// Start starts a replica, and waits until it is ready and every pipeline is in its group.
 func (r *Rig) Start() *Process {
 	r.t.Helper()
 	p := r.Launch()
 	p.AwaitReady()
-	// An index that is still being created cannot be searched.
-	for name, code := range r.Env {
-		if strings.HasSuffix(name, "_CODE") || pipelineName.MatchString(name) {
-			p.AwaitLog(`"msg":"[a-z ]+ ready","repository":` + regexp.QuoteMeta(strconv.Quote(code)))
+	for name, value := range r.Env {
+		code, isPipeline := regexp.QuoteMeta(strconv.Quote(value)), pipelineName.MatchString(name)
+		// An index that is still being created cannot be searched.
+		if isPipeline || strings.HasSuffix(name, "_CODE") {
+			p.AwaitLog(`"msg":"[a-z ]+ ready","repository":` + code)
+		}
+		// /ready does not wait for pipelines, and one that starts at the latest offset skips what comes before it has joined.
+		if isPipeline {
+			p.AwaitLog(`"msg":"joined the consumer group","pipeline":` + code)
 		}
 	}
 	return p
