@@ -17,18 +17,22 @@ import (
 	"indexer/test/rig"
 )
 
-// BenchmarkLatency times each message from before it is published until the
-// engine has answered its bulk. The direct writes pass the same gate.
 func BenchmarkLatency(b *testing.B) {
-	const messages, interval = 3000, 10 * time.Millisecond
 	r := newRig(b)
 	fillLedger(r)
+	latency(b, r, rig.LyricTopic, rig.Clinical)
+}
+
+// latency times each message from before it is published until the engine
+// has answered its bulk. The direct writes pass the same gate.
+func latency(b *testing.B, r *rig.Rig, topic, index string) {
+	const messages, interval = 3000, 10 * time.Millisecond
 	for range warmUpRounds {
 		readyMade(b, r, donorDocuments(documents))
 	}
 	r.Set("ELASTICSEARCH_NODES", r.EngineGate.URL)
 	r.Start()
-	bulk := r.Path(rig.Clinical) + "/_bulk"
+	bulk := r.Path(index) + "/_bulk"
 	watch := &stopwatch{running: map[string]time.Time{}}
 	r.EngineGate.Set(rig.When(bulk, watch.stopWritten))
 
@@ -45,7 +49,7 @@ func BenchmarkLatency(b *testing.B) {
 		return watch.await(b)
 	}
 	publish := func(n int) {
-		r.Produce(rig.LyricTopic, &kgo.Record{Partition: int32(n % partitions), Value: donorEvent(n)})
+		r.Produce(topic, &kgo.Record{Partition: int32(n % partitions), Key: donorKey(n), Value: donorEvent(n)})
 	}
 	for round := range warmUpRounds {
 		measure(round, publish)

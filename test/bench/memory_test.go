@@ -46,9 +46,9 @@ func BenchmarkMemory(b *testing.B) {
 		value                func(n int) []byte
 		codec                kgo.CompressionCodec
 	}{
-		{"Lyric", clinical, partitions, 2_500_000, 1, donorEvent, kgo.NoCompression()},
-		{"64Partitions", clinical, 64, 2_500_000, 1, donorEvent, kgo.NoCompression()},
-		{"Compressed", clinical, partitions, 2_500_000, 1, donorEvent, kgo.ZstdCompression()},
+		{"Lyric", clinical, partitions, gigabyteOfDonors, 1, donorEvent, kgo.NoCompression()},
+		{"64Partitions", clinical, 64, gigabyteOfDonors, 1, donorEvent, kgo.NoCompression()},
+		{"Compressed", clinical, partitions, gigabyteOfDonors, 1, donorEvent, kgo.ZstdCompression()},
 		{"900kBMessages", clinical, partitions, 1100, 1, large, kgo.NoCompression()},
 		{"SongFiles", files, partitions, 600_000, filesPerAnalysis, func(n int) []byte { return analysis(n).Event() }, kgo.NoCompression()},
 		{"WideAnalyses", files, partitions, 2000, 100, wide, kgo.NoCompression()},
@@ -58,23 +58,26 @@ func BenchmarkMemory(b *testing.B) {
 			r.Compress(c.codec)
 			fill(r, "backlog", c.partitions, c.messages, c.value)
 			defer r.DeleteTopic("backlog")
-			sink := &yes{}
-			gate := rig.NewGate(b, sink)
-			gate.Set(rig.Answer(http.StatusServiceUnavailable, ""))
-			r.Set("ELASTICSEARCH_NODES", gate.URL)
-			reading(r, c.repo, "backlog")
-			p := r.Launch()
-			time.Sleep(*outage)
-			report(b, "engine-down-peak-MB", peakMB(b, p))
-
-			gate.Set(nil)
-			count := c.messages * c.documentsEach
-			caughtUp := stop(b, p, sink.await(b, count))
-			report(b, "peak-MB", caughtUp.peakMB)
-			report(b, "docs/s", float64(count)/caughtUp.took.Seconds())
-			if joins := strings.Count(p.Log(), "joined the consumer group"); joins != 1 {
-				b.Errorf("the service joined its group %d times", joins)
-			}
+			peakOverOutage(b, r, c.repo, "backlog", c.messages*c.documentsEach)
 		})
+	}
+}
+
+func peakOverOutage(b *testing.B, r *rig.Rig, repo feed, topic string, count int) {
+	sink := &yes{}
+	gate := rig.NewGate(b, sink)
+	gate.Set(rig.Answer(http.StatusServiceUnavailable, ""))
+	r.Set("ELASTICSEARCH_NODES", gate.URL)
+	reading(r, repo, topic)
+	p := r.Launch()
+	time.Sleep(*outage)
+	report(b, "engine-down-peak-MB", peakMB(b, p))
+
+	gate.Set(nil)
+	caughtUp := stop(b, p, sink.await(b, count))
+	report(b, "peak-MB", caughtUp.peakMB)
+	report(b, "docs/s", float64(count)/caughtUp.took.Seconds())
+	if joins := strings.Count(p.Log(), "joined the consumer group"); joins != 1 {
+		b.Errorf("the service joined its group %d times", joins)
 	}
 }

@@ -10,13 +10,19 @@ import (
 
 var pipeline = feed{"PIPELINES_0_TOPIC", "PIPELINES_0_INDEX_NAME", rig.Clinical}
 
-// BenchmarkPipeline reads the messages of BenchmarkLyric, each with its id as the key.
-func BenchmarkPipeline(b *testing.B) {
-	r, docs := newRig(b), donorDocuments(documents)
+// piping returns a rig whose service has only the pipeline p, and the prefix of that pipeline's variables.
+func piping(b *testing.B, partitions int32, settings ...string) (r *rig.Rig, prefix string) {
+	r = newRig(b)
 	fillLedger(r)
 	r.WithoutRepositories()
-	prefix := r.AddPipeline("p", 0)
-	fillKeyed(r, "backlog", partitions, documents, func(n int) []byte { return []byte(docs[n].ID) }, donorEvent)
+	return r, r.AddPipeline("p", partitions, settings...)
+}
+
+// BenchmarkPipelineRate reads the messages of BenchmarkLyric, each with its id as the key.
+func BenchmarkPipelineRate(b *testing.B) {
+	r, prefix := piping(b, 0)
+	docs := donorDocuments(documents)
+	fillKeyed(r, "backlog", partitions, documents, donorKey, donorEvent)
 	repeat(b, func(s series) {
 		r.Set("ELASTICSEARCH_NODES", r.URL)
 		r.Set(prefix+"TRANSFORM", "")
@@ -38,4 +44,25 @@ func BenchmarkPipeline(b *testing.B) {
 		s.add("x-bare-loop", bare.took.Seconds()/alone.took.Seconds())
 		s.add("x-bare-loop-cpu", alone.cpu.Seconds()/bare.cpu.Seconds())
 	})
+}
+
+func BenchmarkPipelineLatency(b *testing.B) {
+	r, _ := piping(b, partitions, "ID=key")
+	latency(b, r, "p", "p")
+}
+
+func BenchmarkPipelineMemory(b *testing.B) {
+	for _, c := range []struct{ name, transform string }{{"Plain", ""}, {"Spread", rig.SpreadTransform}} {
+		b.Run(c.name, func(b *testing.B) {
+			r, _ := piping(b, 0, "TRANSFORM="+c.transform)
+			fillKeyed(r, "backlog", partitions, gigabyteOfDonors, donorKey, donorEvent)
+			defer r.DeleteTopic("backlog")
+			peakOverOutage(b, r, pipeline, "backlog", gigabyteOfDonors)
+		})
+	}
+}
+
+func BenchmarkPipelineTenTimes(b *testing.B) {
+	r, _ := piping(b, 0)
+	tenTimes(b, r, pipeline)
 }

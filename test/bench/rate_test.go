@@ -116,11 +116,15 @@ func bareLoopIntoYes(b *testing.B, r *rig.Rig, topic string) run {
 	return run{took: took, cpu: loop.ProcessState.UserTime() + loop.ProcessState.SystemTime()}
 }
 
-// BenchmarkTenTimes runs the large backlog once, between two small ones. The
-// engine slows as an index grows, so its own ratio and the service's alone are given too.
 func BenchmarkTenTimes(b *testing.B) {
 	r := newRig(b)
 	fillLedger(r)
+	tenTimes(b, r, clinical)
+}
+
+// tenTimes runs the large backlog once, between two small ones. The engine
+// slows as an index grows, so its own ratio and the service's alone are given too.
+func tenTimes(b *testing.B, r *rig.Rig, repo feed) {
 	fill(r, "small", partitions, documents, donorEvent)
 	fill(r, "large", partitions, 10*documents, donorEvent)
 	compare := func(suffix string, measure func(topic string, count int) run) {
@@ -132,7 +136,7 @@ func BenchmarkTenTimes(b *testing.B) {
 			report(b, "large-peak-MB"+suffix, large.peakMB)
 		}
 	}
-	compare("", func(topic string, count int) run { return drain(b, r, clinical, topic, count) })
+	compare("", func(topic string, count int) run { return drain(b, r, repo, topic, count) })
 	compare("-of-baseline", func(_ string, count int) run { return run{took: readyMade(b, r, donorDocuments(count))} })
-	compare("-without-engine", func(topic string, count int) run { return intoYes(b, r, clinical, topic, count) })
+	compare("-without-engine", func(topic string, count int) run { return intoYes(b, r, repo, topic, count) })
 }

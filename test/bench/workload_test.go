@@ -24,6 +24,7 @@ const (
 	partitions       = 4
 	filesPerAnalysis = 5
 	analyses         = documents / filesPerAnalysis
+	gigabyteOfDonors = 2_500_000
 	// pastRemovals is how many entries the ledger starts with, since an empty one costs less to search.
 	pastRemovals = 20_000
 )
@@ -41,6 +42,8 @@ func donor(n int) demo.Record {
 		n, 20+n%60, []string{"Female", "Male"}[n%2], []string{"Pancreas", "Breast", "Bronchus and lung"}[n%3], n%90, n%9, 1+n%12, 1+n%28, 50+n%50, n%200)
 	return demo.NewRecord(fmt.Sprintf("ORG-%02d", n%20), scattered(n, 21), data)
 }
+
+func donorKey(n int) []byte { return []byte(donor(n).ID) }
 
 func donorEvent(n int) []byte { return donor(n).Event("insert") }
 
