@@ -30,6 +30,10 @@ type Tour struct {
 // Run takes the steps, and prints commands to try.
 func (t *Tour) Run(ctx context.Context) error {
 	t.http = resty.New().SetBaseURL(t.URL).SetAuthToken(t.Token).SetDisableWarn(true).RemoveProxy()
+	// The service makes its topics as it starts.
+	if err := eventually(ctx, func() error { return succeeded(t.http.R().SetContext(ctx).Get("/ready")) }); err != nil {
+		return fmt.Errorf("wait for the service: %w", err)
+	}
 	t.say("Indexer demo: the real service, on an embedded broker and index, with sample Song and Lyric servers.\n")
 	t.say("%-62s %8s %5s %8s", "", "analyses", "files", "clinical")
 
@@ -120,13 +124,18 @@ func (t *Tour) count(ctx context.Context, search string) (int, error) {
 
 // await waits until a search finds something, or nothing.
 func (t *Tour) await(ctx context.Context, search string, found bool) error {
-	_, err := backoff.Retry(ctx, func() (int, error) {
+	return eventually(ctx, func() error {
 		n, err := t.count(ctx, search)
 		if err == nil && found != (n > 0) {
 			err = fmt.Errorf("/search/%s finds %d documents", search, n)
 		}
-		return n, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(stepTimeout))
+		return err
+	})
+}
+
+func eventually(ctx context.Context, check func() error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, check() },
+		backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(stepTimeout))
 	return err
 }
 
