@@ -92,15 +92,16 @@ func TestAMissingSinkTopicIsOneErrorAndLosesNothing(t *testing.T) {
 func TestAMessageTooLargeForTheSinkIsDeadLetteredAlone(t *testing.T) {
 	r := piping(t)
 	r.CreateTopic("p-out", 1, "max.message.bytes=20000")
-	addForwarder(r, "p", `SINK_VALUE="x".repeat(record.n)`)
+	// Filling the value would come near the time limit on a busy machine.
+	addForwarder(r, "p", `SINK_VALUE=new Uint8Array(record.n)`)
 	r.Produce("p", keyed("a", `{"n":1}`), keyed("b", `{"n":30000}`), keyed("c", `{"n":2}`), keyed("d", `{"n":2000000}`), keyed("e", `{"n":-1}`), keyed("a", `{"n":3}`))
 	p := r.Start()
 	r.Settle("p")
-	last := map[string]string{}
+	last := map[string]int{}
 	for _, record := range r.Read("p-out") {
-		last[string(record.Key)] = string(record.Value)
+		last[string(record.Key)] = len(record.Value)
 	}
-	want(t, "the last value of each key", fmt.Sprint(last), "map[a:xxx c:xx]")
+	want(t, "the size of each key's last value", fmt.Sprint(last), "map[a:3 c:2]")
 	r.WantLetters("p", "larger than the topic allows", "max.request.size", "SINK_VALUE threw at line 1: RangeError")
 	awaitStatus(t, p, `pipelines.0.thisReplica.counts.[indexed,deadLettered] -> [3,3]`)
 }

@@ -118,7 +118,7 @@ func TestAScriptThatFailsGivesAFaultThatQuotesNoRecord(t *testing.T) {
 		`({a: new Set([1])})`:                                                     "holds a Set or a Map",
 		`({a: new Map([[1, 2]])})`:                                                "holds a Set or a Map",
 		`const a = {}; a.a = a; a`:                                                "holds itself",
-		`Array(20).fill("x".repeat(1 << 20))`:                                     "is over 16 MiB",
+		`Array(20).fill(new Uint8Array(1e6))`:                                     "is over 16 MiB",
 		`async function transform(p) { return p }`:                                "cannot be async",
 	} {
 		t.Run(source, func(t *testing.T) {
