@@ -7,7 +7,7 @@ const maxRefusals = 200
 // Through offers the items up to count in their order, all at once if it can.
 //
 // try returns how many it has settled from the start of a part, and may go past its end to give up.
-// It returns 0 for a part that was refused whole and has had no effect, which is then offered in
+// It returns 0 for a part that was refused whole, which is then offered again in
 // smaller ones. So it must settle a part of one. Through returns where it has stopped.
 func Through(count int, try func(from, to int) (settled int)) (reached int) {
 	for size, refusals := count, 0; reached < count && refusals < maxRefusals; {

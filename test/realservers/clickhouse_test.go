@@ -161,6 +161,71 @@ func TestARowThatTheTableRefusesFailsAlone(t *testing.T) {
 	ch.WantRows("SELECT count() FROM `~own`", "[122]")
 }
 
+func TestAValueThatAComputedColumnRefusesFailsAlone(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("*", "clickhouse")
+	s := r.Ship()
+	for n, c := range []struct{ expression, good, bad, name string }{
+		{"toIPv4(s)", "10.0.0.1", "-", "CANNOT_PARSE_IPV4"},
+		{"s::Enum8('info' = 1)", "info", "debug", "UNKNOWN_ELEMENT_OF_ENUM"},
+		{"base64Decode(s)", "YQ==", "!", "INCORRECT_DATA"},
+		{"toInt64(s)", "1", "", "ATTEMPT_TO_READ_AFTER_EOF"},
+		{"s::Array(Int8)", "[1]", "x", "CANNOT_READ_ARRAY_FROM_TEXT"},
+		{"parseTimeDelta(s)", "1m", "x", "BAD_ARGUMENTS"},
+	} {
+		index := fmt.Sprint("t", n)
+		ch.Query("CREATE TABLE `~" + index + "` (s String, computed MATERIALIZED " + c.expression + ") ENGINE = MergeTree ORDER BY s")
+		good, bad := `{"s":"`+c.good+`"}`, `{"s":"`+c.bad+`"}`
+		wantReasons(t, s.Index(index, "[201,400,201]", good, bad, good), "the table refuses the row with "+c.name)
+		ch.WantRows("SELECT count() FROM `~"+index+"`", "[2]")
+	}
+}
+
+func TestAViewThatRefusesARowGetsEachOtherOnce(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("a", "clickhouse")
+	ch.Query("CREATE TABLE `~a` (_id String, s String) ENGINE = MergeTree ORDER BY _id")
+	ch.Query("CREATE TABLE decoded (text String) ENGINE = MergeTree ORDER BY text")
+	ch.Query("CREATE MATERIALIZED VIEW decoding TO decoded AS SELECT base64Decode(s) AS text FROM `~a`")
+	s := r.Ship()
+	wantReasons(t, s.Index("a", "[201,201,400,201]", `{"s":"YQ=="}`, `{"s":"Yg=="}`, `{"s":"!"}`, `{"s":"Yw=="}`), "a materialized view refuses the row with INCORRECT_DATA")
+	ch.WantRows("SELECT text FROM decoded ORDER BY text", `["a"]`, `["b"]`, `["c"]`)
+
+	ch.Query("DROP TABLE decoded")
+	if reply := s.Send(http.StatusServiceUnavailable, "PUT", "/~a/_doc/late", `{"s":"YQ=="}`); !strings.Contains(reply.Raw, "TABLE") {
+		t.Errorf("the reply is %s", reply.Raw)
+	}
+	ch.WantRows("SELECT count() <= 1 FROM `~a` WHERE _id = 'late'", "[1]")
+}
+
+func TestAMappingThatComesAfterItsColumnIsHonouredOrRefused(t *testing.T) {
+	r, ch := withClickHouse(t)
+	r.AddRoute("own", "clickhouse")
+	r.AddRoute("*", "clickhouse", "COMMON_TABLE=true")
+	s := r.Ship()
+	declare := func(status int, index, field, mapping string) {
+		t.Helper()
+		s.Send(status, "PUT", "/~"+index+"/_mapping", `{"properties":{"`+field+`":`+mapping+`}}`)
+	}
+	const millis, seconds = `{"type":"date"}`, `{"type":"date","format":"epoch_second"}`
+	s.Index("own", "[201]", `{"n":1,"at":"2026-01-05T10:00:00Z","s":"x"}`)
+	declare(http.StatusOK, "own", "n", `{"type":"long"}`)
+	declare(http.StatusOK, "own", "at", millis)
+	declare(http.StatusOK, "own", "s", `{"type":"ip"}`)
+	declare(http.StatusBadRequest, "own", "at", seconds)
+	declare(http.StatusBadRequest, "own", "s", `{"type":"flattened"}`)
+	s.Index("own", "[400,400,201]", `{"n":1.5}`, `{"s":"host"}`, `{"n":9007199254740993,"at":1767607200000}`)
+	ch.WantRows("SELECT n, at FROM `~own` ORDER BY n", `[1,"2026-01-05 10:00:00.000000000"]`, `[9007199254740993,"2026-01-05 10:00:00.000000000"]`)
+
+	// The first two are declared before there is a column to contradict.
+	declare(http.StatusOK, "a", "at", millis)
+	declare(http.StatusOK, "b", "at", seconds)
+	s.Index("a", "[201]", `{"at":1767607200000}`)
+	s.Index("b", "[201]", `{"at":1767607200}`)
+	declare(http.StatusBadRequest, "c", "at", seconds)
+	ch.WantRows("SELECT at, count() FROM indexer_common GROUP BY at", `["2026-01-05 10:00:00.000000000",2]`)
+}
+
 func TestAHugeDocumentDoesNotHoldUpTheOthers(t *testing.T) {
 	r, ch := withClickHouse(t)
 	r.AddRoute("*", "clickhouse")

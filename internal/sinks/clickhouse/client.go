@@ -79,13 +79,19 @@ type exception struct {
 	status int
 	name   string
 	text   string
+	// inFunction and inView say where it arose, such as in a column's default or a materialized view.
+	inFunction, inView bool
 }
 
 func (e *exception) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("ClickHouse answered %d %s %s", e.status, e.name, e.text))
+	text := strings.TrimSpace(fmt.Sprintf("ClickHouse answered %d %s %s", e.status, e.name, e.text))
+	if e.inView {
+		return text + " in a materialized view, so each attempt may store the rows again"
+	}
+	return text
 }
 
-var exceptionName = regexp.MustCompile(`\(([A-Z][A-Z_]{4,})\)`)
+var exceptionName = regexp.MustCompile(`\(([A-Z][A-Z0-9_]{4,})\)`)
 
 func isException(err error, names ...string) bool {
 	e, is := errors.AsType[*exception](err)
@@ -126,7 +132,10 @@ func (c *Client) post(ctx context.Context, statement string, rows io.Reader, siz
 	if err != nil || response.StatusCode == http.StatusOK {
 		return answer, err
 	}
-	e := &exception{status: response.StatusCode}
+	e := &exception{
+		status:     response.StatusCode,
+		inFunction: bytes.Contains(answer, []byte("while executing 'FUNCTION ")), inView: bytes.Contains(answer, []byte("while pushing to view ")),
+	}
 	if names := exceptionName.FindAllSubmatch(answer, -1); names != nil {
 		e.name = string(names[len(names)-1][1])
 		// The words about an insert may quote a row.

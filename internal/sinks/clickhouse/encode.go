@@ -175,7 +175,7 @@ func (c *column) timeOf(text string) (time.Time, bool) {
 	if at, ok := parseTime(text); ok {
 		return at, true
 	}
-	unit := map[fieldType]time.Duration{date: time.Millisecond, "date_nanos": time.Millisecond, dateSeconds: time.Second}[c.fieldType]
+	unit := epochUnits[c.fieldType]
 	nanos, ok := rational(text)
 	// The engines take four digits for a year.
 	if unit == 0 || !ok || len(text) == len("2006") || !nanos.Mul(nanos, big.NewRat(int64(unit), 1)).IsInt() || !nanos.Num().IsInt64() {

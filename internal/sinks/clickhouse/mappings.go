@@ -29,8 +29,8 @@ func (s *Sink) CheckMapping(ctx context.Context, index string, mapping gjson.Res
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if c := table.columns[name]; c != nil && c.origin != FromTable && s.overrides[name] == "" && (c.element != columnTypes[fields[name]] || fields[name] == geoPoint) {
-			return misfit("field %q cannot be changed to %s, as its column is of type %s", name, fields[name], c.sqlType)
+		if c := table.columns[name]; c != nil && c.origin != FromTable && s.overrides[name] == "" && c.contradicts(fields[name]) {
+			return misfit("field %q cannot be changed from %s to %s, as it has a column of type %s", name, c.fieldType, fields[name], c.sqlType)
 		}
 	}
 	return nil

@@ -89,6 +89,12 @@ func (s *Sink) schema(ctx context.Context, index string, after time.Time) (*sche
 	if err != nil {
 		return nil, err
 	}
+	// A declaration that is newer than its column, or another index has made that column, still says how values are read.
+	for name, c := range known.columns {
+		if d := s.declared(known, name); c.origin != FromTable && c.origin != BuiltIn && c.fieldType != geoPoint && c.holds(d.fieldType) {
+			known.columns[name] = columnOf(name, c.sqlType, declaration{d.fieldType.element(), d.origin})
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.schemas) >= maxSchemas {

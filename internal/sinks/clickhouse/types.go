@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -24,6 +25,8 @@ const (
 	dateSeconds fieldType = "date_seconds"
 	dateText    fieldType = "date_text"
 )
+
+var epochUnits = map[fieldType]time.Duration{date: time.Millisecond, "date_nanos": time.Millisecond, dateSeconds: time.Second}
 
 const (
 	stringType = "String"
@@ -119,6 +122,17 @@ func (c *column) comment() literal {
 
 func (c *column) definition() string {
 	return fmt.Sprintf("%s %s COMMENT %s", identifier(c.name), c.sqlType, c.comment())
+}
+
+// holds reports whether a field of some type would have got a column like this one.
+func (c *column) holds(t fieldType) bool {
+	return t.element() != geoPoint && columnTypes[t.element()] == c.element
+}
+
+// contradicts reports whether a type needs another column, or would store a value as another than this column's type does.
+func (c *column) contradicts(t fieldType) bool {
+	own, other := epochUnits[c.fieldType], epochUnits[t]
+	return !c.holds(t) || (t == jsonText) != (c.fieldType == jsonText) || own != 0 && other != 0 && own != other
 }
 
 func newColumn(name string, d declaration, array bool) *column {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
 	"indexer/internal/indexing"
@@ -45,23 +43,6 @@ func (s *Sink) Apply(ctx context.Context, index string, changes []indexing.Chang
 	return outcomes
 }
 
-// ofRows matches the errors with which a user's constraint, default or view refuses a value. Any other is waited out.
-var ofRows = regexp.MustCompile(`^(VIOLATED_CONSTRAINT|CANNOT_PARSE_\w+|CANNOT_CONVERT_TYPE|CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN|ILLEGAL_DIVISION|` +
-	`FUNCTION_THROW_IF_VALUE_IS_NON_ZERO|DECIMAL_OVERFLOW|ARGUMENT_OUT_OF_BOUND|VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE|TOO_LARGE_STRING_SIZE)$`)
-
-// rowFault returns nil unless an error is that of some row.
-func rowFault(err error) error {
-	switch e, is := errors.AsType[*exception](err); {
-	case is && e.name == "SIZES_OF_ARRAYS_DONT_MATCH":
-		return indexing.Faultf("the arrays of one object differ in length, for which the table needs the setting share_nested_offsets = 0")
-	case is && (e.name == "QUERY_IS_TOO_LARGE" || strings.Contains(e.text, "Max query size exceeded")):
-		return misfit("its new columns would take the table's definition past ClickHouse's max_query_size")
-	case is && ofRows.MatchString(e.name):
-		return indexing.Faultf("the table refuses the row with %s", e.name)
-	}
-	return nil
-}
-
 // write inserts the first of some documents, and returns a fault or nil for each of those.
 func (s *Sink) write(ctx context.Context, index string, changes []indexing.Change) (faults []error, err error) {
 	var after time.Time
@@ -88,8 +69,7 @@ func (s *Sink) write(ctx context.Context, index string, changes []indexing.Chang
 				return nil, err
 			}
 		default:
-			// These say that the table is not as it was read. They come before any row is stored.
-			if err = s.insert(ctx, index, b); !isException(err, "UNKNOWN_TABLE", "INCORRECT_DATA") {
+			if err = s.insert(ctx, index, b); !outdated(err) {
 				return b.faults, err
 			}
 		}
