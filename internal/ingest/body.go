@@ -24,9 +24,6 @@ const (
 	leastLease = 128 << 10
 	// usualRatio is a first guess at how much a gzipped body grows.
 	usualRatio = 10
-	// A client that stops sending for maxSilence, or needs over maxUpload, gives its room to the others.
-	maxSilence = 5 * time.Second
-	maxUpload  = time.Minute
 )
 
 // A budget bounds the bytes of all requests that are under way to the size of the largest one.
@@ -87,24 +84,6 @@ func (g *Gateway) drain(c *gin.Context) {
 	_, _ = io.CopyN(io.Discard, c.Request.Body, 2*g.budget.limit) // The answer is sent whatever becomes of this.
 }
 
-// An upload is a body that has to keep coming.
-type upload struct {
-	io.ReadCloser
-	connection *http.ResponseController
-	end        time.Time
-}
-
-func (u upload) Read(p []byte) (n int, err error) {
-	if err = u.connection.SetReadDeadline(time.Now().Add(min(maxSilence, time.Until(u.end)))); err == nil {
-		n, err = u.ReadCloser.Read(p)
-	}
-	if errors.Is(err, io.EOF) {
-		// The server goes on reading, to learn whether the client has gone.
-		_ = u.connection.SetReadDeadline(time.Time{}) // It has just worked.
-	}
-	return n, err
-}
-
 // read returns a request's body, decompressed and within the limit.
 func (l *lease) read(c *gin.Context) ([]byte, *failure) {
 	ctx, guess := c.Request.Context(), max(c.Request.ContentLength, 0)
@@ -122,7 +101,7 @@ func (l *lease) read(c *gin.Context) ([]byte, *failure) {
 	if f := l.cover(ctx, guess); f != nil {
 		return nil, f
 	}
-	var source io.Reader = http.MaxBytesReader(c.Writer, upload{c.Request.Body, http.NewResponseController(c.Writer), time.Now().Add(maxUpload)}, l.limit)
+	var source io.Reader = http.MaxBytesReader(c.Writer, upload{c.Request.Body, newTransfer(c.Writer)}, l.limit)
 	var err error
 	if encoding == "gzip" && c.Request.ContentLength != 0 {
 		source, err = gzip.NewReader(source)
@@ -143,7 +122,7 @@ func (l *lease) read(c *gin.Context) ([]byte, *failure) {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || int64(len(body)) > l.limit {
 		return nil, tooLarge
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, fail(http.StatusRequestTimeout, "timeout_exception", "the body has paused for %s, or taken over %s", maxSilence, maxUpload)
+		return nil, fail(http.StatusRequestTimeout, "timeout_exception", "the body has paused for %s, or taken over %s", maxSilence, maxTransfer)
 	} else if !errors.Is(err, io.EOF) {
 		return nil, fail(http.StatusBadRequest, "parse_exception", "the body cannot be read to its end: %v", err)
 	}

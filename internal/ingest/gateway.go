@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -191,7 +192,10 @@ func respond(c *gin.Context, status int, body []byte) *failure {
 	if version := askedVersion(c); version != "" {
 		contentType = "application/vnd.elasticsearch+json;compatible-with=" + version
 	}
-	c.Data(status, contentType, body)
+	c.Header("Content-Type", contentType)
+	c.Header("Content-Length", strconv.Itoa(len(body)))
+	c.Status(status)
+	download(c.Writer, body)
 	c.Abort()
 	return nil
 }

@@ -168,6 +168,32 @@ func TestAStalledUploadGivesItsRoomBack(t *testing.T) {
 	s.Index("a", "[201]", `{}`)
 }
 
+func TestAReplyThatIsNotReadGivesItsRoomBack(t *testing.T) {
+	r := shipping(t)
+	r.Set("INGEST_MAX_REQUEST_MB", "1")
+	s := r.Ship()
+	// No socket's buffers hold this.
+	r.EngineGate.Set(rig.When("/_bulk", rig.Answer(http.StatusOK, `{"items":[{"index":{"status":400,"error":{"reason":"`+strings.Repeat("x", 12<<20)+`"}}}]}`)))
+	large := ndjson(`{"index":{"_index":"`+r.Name("a")+`"}}`, `{}`, strings.Repeat(" ", 600_000))
+	frozen, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
+	rig.Must(t, err)
+	defer frozen.Close()
+	_, err = fmt.Fprintf(frozen, "POST /_bulk HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", s.Token, len(large), large)
+	rig.Must(t, err)
+	start := make([]byte, len("HTTP/1.1 200"))
+	_, err = io.ReadFull(frozen, start)
+	rig.Must(t, err)
+	want(t, "the start of the reply", string(start), "HTTP/1.1 200")
+
+	r.EngineGate.Set(nil)
+	rig.Eventually(t, func() error {
+		if status, reply, _ := s.Exchange("POST", "/_bulk", large); status != http.StatusOK {
+			return fmt.Errorf("another client gets %d %s", status, reply.Raw)
+		}
+		return nil
+	})
+}
+
 func TestRequestsPastTheBudgetGetA429(t *testing.T) {
 	r := shipping(t)
 	r.Set("INGEST_MAX_REQUEST_MB", "1")
