@@ -37,10 +37,18 @@ func (p *Pipeline) identify(ctx context.Context, m Message, record gjson.Result,
 	return id, record, err
 }
 
-// overwrites reports whether a record that is named after its message's key would take the place of the one before it.
-func (p *Pipeline) overwrites(m Message, id, previous string) bool {
-	return p.ID.From() == config.KeyID && p.Operation != config.UpsertOperation && p.Sink != config.KafkaSink && !m.Tombstone &&
-		id == previous
+// shareKey reports whether several of a message's records are named after its key, and so would replace each other.
+func (p *Pipeline) shareKey(records []gjson.Result) bool {
+	if len(records) < 2 || p.ID.From() != config.KeyID || p.Operation == config.UpsertOperation || p.Sink == config.KafkaSink {
+		return false
+	}
+	unnamed := 0
+	for _, record := range records {
+		if !record.Get(idField).Exists() {
+			unnamed++
+		}
+	}
+	return unnamed > 1
 }
 
 func idOf(subject string, value gjson.Result) (string, error) {

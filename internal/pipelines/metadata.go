@@ -48,6 +48,18 @@ func (p *Pipeline) metadata(ctx context.Context, m Message) ([]byte, error) {
 	return object.Close(), nil
 }
 
+// withMetadata adds the fields that a record lacks, under their dotted names and nested alike.
+func withMetadata(record gjson.Result, metadata []byte) gjson.Result {
+	lacking := rawjson.Open(len(metadata))
+	rawjson.Parse(metadata).ForEach(func(name, value gjson.Result) bool {
+		if !fieldAt(record, name.Str).Exists() {
+			lacking = lacking.Member(name, value)
+		}
+		return true
+	})
+	return rawjson.Parse(rawjson.Merge(lacking.Close(), rawjson.Bytes(record)))
+}
+
 // firstColumn returns the JSON of a key's first column, or nil if it has none.
 func (p *Pipeline) firstColumn(ctx context.Context, key []byte) ([]byte, error) {
 	format := p.Metadata.KeyFormat

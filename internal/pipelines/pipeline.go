@@ -111,6 +111,9 @@ func (p *Pipeline) Convert(ctx context.Context, m Message) ([]indexing.Update, e
 	if len(records) == 0 {
 		return []indexing.Update{{Kind: indexing.Hint}}, nil
 	}
+	if p.shareKey(records) {
+		return nil, indexing.Faultf("the transform gave several records that have the key as their id; give each an _id")
+	}
 	var metadata []byte
 	if bool(p.Metadata.Enabled) && !m.Tombstone {
 		if metadata, err = p.metadata(ctx, m); err != nil {
@@ -120,14 +123,11 @@ func (p *Pipeline) Convert(ctx context.Context, m Message) ([]indexing.Update, e
 	updates, size := make([]indexing.Update, len(records)), 0
 	for i, record := range records {
 		if metadata != nil {
-			record = rawjson.Parse(rawjson.Merge(metadata, rawjson.Bytes(record)))
+			record = withMetadata(record, metadata)
 		}
 		doc, err := p.document(ctx, m, record, i)
 		if err != nil {
 			return nil, err
-		}
-		if i > 0 && p.overwrites(m, doc.ID, updates[i-1].ID) {
-			return nil, indexing.Faultf("the transform gave several records that have the key as their id; give each an _id")
 		}
 		u := &updates[i]
 		if u.ID, u.Documents = doc.ID, []indexing.Document{doc}; p.Sink == config.KafkaSink {
@@ -167,6 +167,8 @@ func (p *Pipeline) records(ctx context.Context, m Message) ([]gjson.Result, erro
 		return nil, indexing.Faultf("%s; %s=ignore skips such messages", keyless, p.Variable("TOMBSTONES"))
 	case p.Tombstones == config.DeleteTombstones:
 		return []gjson.Result{{}}, nil
+	case p.Sink == config.ClickHouseTarget:
+		return nil, indexing.Faultf("the message is a tombstone, and a ClickHouse table is append-only; %s=ignore skips such messages", p.Variable("TOMBSTONES"))
 	}
 	return nil, indexing.Faultf("the message is a tombstone; set %s to delete or ignore", p.Variable("TOMBSTONES"))
 }

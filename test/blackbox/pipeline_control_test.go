@@ -159,7 +159,9 @@ func TestPipelineTestPrintsTheChangesAndReachesNoServer(t *testing.T) {
 	r := piping(t)
 	r.AddPipeline("p", 0, "INDEX_NAME=hosts", "COMPRESSION=zstd", "FORMAT=avro", "SCHEMA_REGISTRY_URL="+r.EngineGate.URL, "TRANSFORM="+rig.SpreadTransform)
 	r.AddPipeline("out", 0, "INDEX_NAME=", "SINK=kafka", "SINK_TOPIC=out", "SINK_KEY=record.id", "METADATA_ENABLED=true", "TOMBSTONES=ignore")
-	r.AddPipeline("twice", 0, "ID=key", "TRANSFORM=[arg, arg]")
+	r.AddPipeline("twice", 0, "ID=key", "TRANSFORM=arg.all", "INDEX_NAME=all")
+	r.Set("CLICKHOUSE_URL", r.EngineGate.URL)
+	r.AddPipeline("table", 0, "SINK=clickhouse", "INDEX_NAME=rows", "ID=key", "METADATA_ENABLED=true")
 	for _, c := range []struct {
 		input, args string
 		code        int
@@ -173,9 +175,15 @@ func TestPipelineTestPrintsTheChangesAndReachesNoServer(t *testing.T) {
 			`{"record":1,"action":"send","topic":"out","key":"7","value":"{\"kafka.timestamp\":5,\"kafka.header.h\":\"v\",\"id\":7}"}` + "\n" + `{"record":2,"action":"skip"}`},
 		{`{"a":`, "p", 1, "indexer: sample 1 cannot be read: unexpected EOF"},
 		{" \r\n", "p", 1, "indexer: standard input holds no sample"},
-		{`{}`, "twice --key k", 1, `{"record":1,"action":"fail","error":"the transform gave several records that have the key as their id; give each an _id"}` +
+		{`{"all":[{},{"_id":"z"},{}]}`, "twice --key k", 1, `{"record":1,"action":"fail","error":"the transform gave several records that have the key as their id; give each an _id"}` +
 			"\nindexer: 1 of 1 records would be dead-lettered"},
-		{`{}`, "q", 1, `indexer: unknown pipeline "q"; the pipelines are: p, out, twice`},
+		{`{"all":[{"_id":"z"},{"_id":"z","n":2}]}`, "twice --key k", 0,
+			`{"record":1,"action":"index","index":"all","id":"z","document":{}}` + "\n" + `{"record":1,"action":"index","index":"all","id":"z","document":{"n":2}}`},
+		{`{"key":"k","timestamp":5,"value":{"kafka":{"key":"own"}}} {"key":"k","value":null}`, "table --envelopes", 1,
+			`{"record":1,"action":"index","index":"rows","id":"k","document":{"kafka.timestamp":5,"kafka":{"key":"own"}}}` + "\n" +
+				`{"record":2,"action":"fail","error":"the message is a tombstone, and a ClickHouse table is append-only; MAESTRO_PIPELINES_3_TOMBSTONES=ignore skips such messages"}` +
+				"\nindexer: 1 of 2 records would be dead-lettered"},
+		{`{}`, "q", 1, `indexer: unknown pipeline "q"; the pipelines are: p, out, twice, table`},
 	} {
 		code, output := r.Feed(c.input, strings.Fields("pipeline test "+c.args)...)
 		want(t, "the exit code of "+c.args, code, c.code)

@@ -23,9 +23,9 @@ func Compile(name, source string) (*Script, error) {
 		return nil, err
 	}
 	switch defines := slices.ContainsFunc(tree.Body, definesTransform); {
-	case defines && (!usesTransform(tree) || !yields(tree.Body...)):
+	case defines && (!usesTransform(tree) || !yields(tree.Body)):
 		source += "\n;transform"
-	case yields(tree.Body...):
+	case yields(tree.Body):
 	default:
 		return nil, errors.New("has no result: end it with the record, such as arg, or define a function named transform")
 	}
@@ -94,23 +94,62 @@ func mentionsTransform(node reflect.Value, inCall bool) (found bool) {
 	return found
 }
 
-// yields reports whether the last of some statements is there for its value. That of arg.site = {} would pass for the record.
-func yields(statements ...ast.Statement) bool {
+// yields reports whether the last of some statements is there for its value.
+func yields(statements []ast.Statement) bool {
+	switch last := lastOf(statements); last.(type) {
+	case nil, *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
+		return false
+	default:
+		return !setsMember(last)
+	}
+}
+
+// lastOf passes over the statements that keep the value of the one before them.
+func lastOf(statements []ast.Statement) ast.Statement {
 	for _, statement := range slices.Backward(statements) {
-		switch s := statement.(type) {
-		case *ast.EmptyStatement, *ast.FunctionDeclaration:
-			continue
-		case *ast.ExpressionStatement:
-			_, toVariable := assignedBy(s).(*ast.Identifier)
-			return assignedBy(s) == nil || toVariable
-		case *ast.BlockStatement:
-			return yields(s.List...)
-		case *ast.IfStatement:
-			return yields(s.Consequent) && (s.Alternate == nil || yields(s.Alternate))
-		case *ast.LexicalDeclaration, *ast.VariableStatement, *ast.ClassDeclaration:
-			return false
+		switch statement.(type) {
+		case *ast.EmptyStatement, *ast.FunctionDeclaration, *ast.BranchStatement:
+		default:
+			return statement
 		}
-		return true
+	}
+	return nil
+}
+
+// setsMember reports whether a node's value can be that of an assignment such as arg.site = {}, which would pass for the record.
+func setsMember(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.AssignExpression:
+		_, toVariable := n.Left.(*ast.Identifier)
+		return !toVariable
+	case *ast.ExpressionStatement:
+		return setsMember(n.Expression)
+	case *ast.BinaryExpression:
+		return setsMember(n.Right)
+	case *ast.ConditionalExpression:
+		return setsMember(n.Consequent) || setsMember(n.Alternate)
+	case *ast.SequenceExpression:
+		return setsMember(n.Sequence[len(n.Sequence)-1])
+	case *ast.BlockStatement:
+		return setsMember(lastOf(n.List))
+	case *ast.IfStatement:
+		return setsMember(n.Consequent) || setsMember(n.Alternate)
+	case *ast.SwitchStatement:
+		return slices.ContainsFunc(n.Body, func(c *ast.CaseStatement) bool { return setsMember(lastOf(c.Consequent)) })
+	case *ast.TryStatement:
+		return setsMember(n.Body) || n.Catch != nil && setsMember(n.Catch.Body)
+	case *ast.LabelledStatement:
+		return setsMember(n.Statement)
+	case *ast.ForStatement:
+		return setsMember(n.Body)
+	case *ast.ForInStatement:
+		return setsMember(n.Body)
+	case *ast.ForOfStatement:
+		return setsMember(n.Body)
+	case *ast.WhileStatement:
+		return setsMember(n.Body)
+	case *ast.DoWhileStatement:
+		return setsMember(n.Body)
 	}
 	return false
 }

@@ -144,10 +144,26 @@ func TestAScriptThatCannotWorkIsRefused(t *testing.T) {
 	for source, want := range map[string]string{
 		"\r\n\r\nconst = 1": "at line 3, column 7", "let a;\nlet a": "at line 2, column 5", "\n\nreturn arg": "at line 3", "} const a = 1; {": "at line 1, column 1",
 		"{...arg}": "as in ({...arg})", "function Transform(p) { return p }": "has no result", "arg.site = {}": "has no result", "const r = arg": "has no result",
-		"if (arg.a) { arg.site = {} }": "has no result",
 	} {
 		if _, err := script.Compile("", source); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v, want %s", source, err, want)
+		}
+	}
+}
+
+func TestAMemberThatWasAssignedLastDoesNotPassForTheRecord(t *testing.T) {
+	for _, form := range []string{
+		"if (arg.a) { %s }", "if (!arg.a) arg; else %s", "for (const k of [1]) %s", "for (const k in arg) { %s; continue }", "all: for (let i = 0; i < 1; i++) %s",
+		"while (!arg.site) %s", "do %s; while (false)", "try { %s } finally {}", "try { arg.b.c } catch { %s }", "switch (arg.a) { case 1: %s; break; default: arg }",
+		"arg.a && (%s)", "arg.a ? %s : arg", "0, %s",
+	} {
+		source := fmt.Sprintf(form, "arg.site = {}")
+		if _, err := script.Compile("", source); !strings.Contains(fmt.Sprint(err), "has no result") {
+			t.Errorf("%s gives %v", source, err)
+		}
+		source = fmt.Sprintf(form, "(arg.site = {}, arg)")
+		if got, err := compile(t, source).Transform([]byte(`{"a":1}`), meta); string(got) != `{"a":1,"site":{}}` {
+			t.Errorf("%s gives %s and %v", source, got, err)
 		}
 	}
 }
